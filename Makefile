@@ -1,0 +1,44 @@
+PYTHON ?= python3
+STUDY ?= config/config.yaml
+CORES ?= all
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
+
+.PHONY: run test lint benchmark schema pins
+
+run: .venv/installed
+	$(BIN)/snakemake --cores $(CORES) --configfile "$(STUDY)"
+
+test: .venv/installed-dev
+	@.ci/browser
+	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python -m benchmarks.peers $(if $(DATA),--data "$(DATA)")
+
+schema: .venv/installed
+	$(BIN)/python -m mlp.config > workflow/schemas/config.schema.json
+
+pins: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
+		--no-annotate pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==0.14.0
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable ".[$*]"
+	@touch $@ .venv/installed

@@ -1,0 +1,52 @@
+"""What is to be learnt, and the rows to learn it from."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mlp.nn.activations import Array
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Examples. `x` is (rows, inputs + 1): its last column is 1, the input of every bias.
+
+    `y` is (rows,) class numbers or (rows, outputs). `weight` is each row's share in the loss.
+    """
+
+    x: Array
+    y: Array
+    weight: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One of `size` classes, `size` yes/no labels at once, or `size` values.
+
+    Values are trained scaled; `scale` brings each back to the user's units.
+    """
+
+    kind: Literal["classes", "labels", "values"]
+    size: int
+    scale: tuple[float, ...] = ()
+
+    def row_errors(self, z: Array, y: Array) -> Array:
+        """The error of outputs `z` (units, ..., rows) in each row: wrong, or squared."""
+        middle = (1,) * (z.ndim - 2)
+        if self.kind == "classes" and len(z) > 1:
+            right = np.moveaxis(z[y, ..., np.arange(len(y))], 0, -1)
+            # A tie for first place, or a NaN, is no answer.
+            return np.asarray(np.add.reduce(z >= np.ascontiguousarray(right), 0, np.int16) != 1)
+        truth = y.T.reshape(len(z), *middle, len(y))
+        if self.kind == "values":
+            scale = np.reshape(self.scale or np.ones(len(z)), (-1, *middle, 1))
+            return np.asarray(np.square((z - truth) * scale).mean(0))
+        return np.asarray(((z > 0) != truth).mean(0))
+
+    def error(self, mean: Array) -> Array:
+        """The misclassified fraction or the RMSE, from the mean of `row_errors`."""
+        return np.sqrt(mean) if self.kind == "values" else mean
