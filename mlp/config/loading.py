@@ -1,0 +1,111 @@
+"""From a YAML file or a mapping to a Study, or to one message that says what is wrong."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from mlp.config.study import BUILT_IN, Study
+from mlp.errors import MlpError, suggestion
+from mlp.provenance import redact
+
+LARGEST_FILE = 2**20
+SECTIONS: dict[str, type[BaseModel]] = {
+    key: field.annotation
+    for key, field in Study.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
+}
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """The study in a YAML 1.2 file, where `1e-3` is a number and `no` is text."""
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise MlpError(f"{path} is over 1 MB, so it is no study; `mlp init` writes one.")
+        keys = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise MlpError(f"Cannot read the study {path}: {error.strerror}; check the path.") from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}," if mark else str(path)
+        problem = redact(getattr(error, "problem", None) or getattr(error, "reason", ""))
+        raise MlpError(
+            f"{place} is not valid YAML: {problem}. Write `key: value` once per key, indent "
+            "with spaces, and save it as UTF-8."
+        ) from None
+    if not isinstance(keys, dict):
+        raise MlpError(f"{path} holds no keys, so it is no study; `mlp init` writes one.")
+    for key, value in (overrides or {}).items():
+        nested = isinstance(value, Mapping) and isinstance(keys.get(key), dict)
+        keys[key] = {**keys[key], **value} if nested else value
+    return locate(parse_study({"name": path.stem, **_present(keys)}), path.parent)
+
+
+def parse_study(keys: Mapping[str, Any]) -> Study:
+    try:
+        return Study.model_validate(_present(keys))
+    except ValidationError as error:
+        messages = dict.fromkeys(_explain(details) for details in error.errors()[:20])
+        raise MlpError(redact("\n".join(messages))) from None
+
+
+def locate(study: Study, folder: Path) -> Study:
+    """The study with its data files' paths made absolute, once they are known to exist."""
+    paths = {}
+    for key in ("source", "test_source"):
+        source = getattr(study.data, key)
+        if source is None or is_url(source) or (key == "source" and source in BUILT_IN):
+            continue
+        path = (folder / Path(source).expanduser()).resolve()
+        if not path.exists():
+            others = [*(BUILT_IN if key == "source" else ()), *(p.name for p in folder.iterdir())]
+            raise MlpError(
+                f"data.{key} is {redact(source)!r}, but there is no such file in "
+                f"{folder.resolve()}; {suggestion(source, others)}"
+            )
+        paths[key] = str(path)
+    return study.model_copy(update={"data": study.data.model_copy(update=paths)})
+
+
+def _present(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """A top-level key with nothing after it counts as left out."""
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _explain(details: ErrorDetails) -> str:
+    if isinstance(cause := details.get("ctx", {}).get("error"), MlpError):
+        return str(cause)
+    path = [str(part) for part in details["loc"]]
+    nested = len(path) > 1 and path[0] in SECTIONS
+    fields = (SECTIONS[path[0]] if nested else Study).model_fields
+    name, key = path[nested], ".".join(path[: 1 + nested])
+    if name not in fields:
+        homes = [f"{s}.{name}" for s, model in SECTIONS.items() if name in model.model_fields]
+        homes += [name] if name in Study.model_fields else []
+        remedy = f"it belongs at {homes[0]}." if homes else suggestion(name, fields)
+        return f"{key} is not a key of a study; {remedy}"
+    field = fields[name]
+    remedy = f"use {field.description or 'one of ' + ', '.join(_choices(field.annotation))}."
+    if details["type"] == "missing":
+        return f"{key} is missing; {remedy}"
+    value = details["input"]
+    shown = (
+        repr(value)[:80]
+        if not isinstance(value, list | dict) or not value
+        else ("a list" if isinstance(value, list) else "a section")
+    )
+    return f"{key} {'contains' if len(path) > 1 + nested else 'is'} {shown}; {remedy}"
+
+
+def _choices(annotation: object) -> list[str]:
+    if isinstance(annotation, str):
+        return [repr(annotation) if not annotation.isidentifier() else annotation]
+    return [choice for argument in get_args(annotation) for choice in _choices(argument)]

@@ -1,0 +1,1 @@
+"""From a source to checked, split and scaled rows."""

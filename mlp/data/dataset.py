@@ -1,0 +1,141 @@
+"""A table after checking and splitting, and how it is stored between stages."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mlp.data.columns import Column
+from mlp.data.table import Finding
+from mlp.data.target import Target
+from mlp.errors import MlpError
+from mlp.files import replacing
+from mlp.nn.activations import Array
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model needs to know about raw rows."""
+
+    columns: list[Column]
+    target: Target
+    source_columns: list[str]
+    named: bool
+    missing: list[str]
+    image: list[int] | None
+    decimal: str | None
+    time: str | None
+    """The column that orders a split by time."""
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        columns = [Column(**column) for column in values["columns"]]
+        return cls(**{**values, "columns": columns, "target": Target(**values["target"])})
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows: `frame[at]` are their raw features, and `row` their numbers in the source.
+
+    `fold` is where each validates, or -1. Rows of one `unit` are not independent. `recurs` marks
+    the test rows whose features also occur outside the test part.
+    """
+
+    frame: pd.DataFrame
+    at: Array
+    row: Array
+    y: Array
+    fold: Array
+    unit: Array
+    recurs: Array
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def save(self, path: Path) -> None:
+        """As one Arrow file, which a reader maps into memory without a copy."""
+        features = [
+            pa.array(column.to_numpy()[self.at])
+            if column.dtype.kind in "iuf"
+            else pa.array(column.iloc[self.at])
+            for _, column in self.frame.items()
+        ]
+        names = [f"x:{name}" for name in self.frame.columns]
+        notes = {key: getattr(self, key) for key in ("row", "fold", "unit", "recurs")}
+        answers = (
+            {"y": self.y} if self.y.ndim == 1 else {f"y:{i}": y for i, y in enumerate(self.y.T)}
+        )
+        table = pa.table(
+            [*features, *notes.values(), *answers.values()], [*names, *notes, *answers]
+        )
+        with replacing(path) as scratch, pa.ipc.new_file(scratch, table.schema) as writer:
+            writer.write_table(table)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+        names = table.column_names
+        features = [name for name in names if name.startswith("x:")]
+        frame = table.select(features).rename_columns([name[2:] for name in features])
+        answers = [table[name].to_numpy() for name in names if name.startswith("y")]
+        notes = {key: table[key].to_numpy() for key in ("row", "fold", "unit", "recurs")}
+        return cls(
+            frame.to_pandas(split_blocks=True).set_axis(notes["row"]),
+            at=np.arange(len(table)),
+            y=answers[0] if "y" in names else np.column_stack(answers),
+            **notes,
+        )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`development` is every row outside the test part."""
+
+    schema: Schema
+    development: Part
+    test: Part
+    folds: int | None
+    dropped: dict[str, str]
+    findings: list[Finding]
+
+    def require_settled(self) -> None:
+        if open_questions := [finding.message for finding in self.findings if finding.stops]:
+            raise MlpError("\n".join(open_questions))
+
+    def describe(self) -> dict[str, Any]:
+        """The content of data.json."""
+        target = self.schema.target
+        validation = 0 if self.folds else int((self.development.fold >= 0).sum())
+        return {
+            "task": "regression" if target.kind == "values" else "classification",
+            "target": target.names,
+            "rows": {
+                "train": len(self.development) - validation,
+                "validation": validation,
+                "test": len(self.test),
+            },
+            "folds": self.folds,
+            "features": [column.name for column in self.schema.columns],
+            "kinds": {column.name: column.kind for column in self.schema.columns},
+            "dropped": self.dropped,
+            "classes": {"classes": target.classes, "labels": target.names}.get(target.kind),
+            "findings": [asdict(finding) for finding in self.findings],
+        }
+
+    def split_table(self) -> pd.DataFrame:
+        """The content of split.csv."""
+        fold = self.development.fold
+        validates = (fold >= 0) & (not self.folds)
+        parts = np.concatenate([validates.astype(int), np.full(len(self.test), 2)])
+        table = pd.DataFrame(
+            {
+                "row": np.concatenate([self.development.row, self.test.row]),
+                "part": pd.Categorical.from_codes(parts, ["train", "validation", "test"]),
+            }
+        )
+        if self.folds:
+            table["fold"] = pd.Series(fold, dtype="Int64")
+        return table.sort_values("row")

@@ -1,0 +1,47 @@
+"""Bounds far above real use, checked before anything is allocated."""
+
+import contextlib
+import os
+import resource
+from pathlib import Path
+
+from mlp.errors import MlpError
+
+RUNS = 100_000
+EPOCHS = 1_000_000
+LAYERS = 100
+CLASSES = 1_000
+CATEGORIES = 100_000
+FILE_BYTES = 8 * 2**30
+# Real tables shrink 3 to 30 times. A large file that grows more than this is no table.
+UNPACK_RATIO = 200
+UNPACK_FREE_BYTES = 2**28
+
+
+def memory() -> int:
+    """Bytes that this process may use: the machine's memory, or a lower cap set on it."""
+    caps = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    with contextlib.suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(cap for cap in caps if cap > 0)
+
+
+def require_memory(needed: float, what: str, remedy: str) -> None:
+    """Refuse `what` if it needs more than half of the memory."""
+    if needed > (limit := memory() / 2):
+        raise MlpError(
+            f"{what} needs {needed / 2**30:,.1f} GB of memory, over the limit of "
+            f"{limit / 2**30:,.1f} GB (half of what is available here); {remedy}"
+        )
+
+
+def require_unpackable(path: Path, unpacked: int) -> None:
+    """Refuse a data file that is, or unpacks to, too many bytes."""
+    limit = min(FILE_BYTES, max(UNPACK_FREE_BYTES, UNPACK_RATIO * path.stat().st_size))
+    if unpacked > limit:
+        raise MlpError(
+            f"data.source: {path.name} holds more than {limit / 2**20:,.0f} MB, the limit for it "
+            f"({FILE_BYTES // 2**30} GB, and {UNPACK_RATIO} times its packed size); "
+            "use a sample of its rows, unpacked."
+        )

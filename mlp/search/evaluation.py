@@ -1,0 +1,80 @@
+"""Scoring an already chosen model on the test part: the only code that sees test answers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mlp.data.dataset import Part
+from mlp.nn.activations import Array
+from mlp.nn.task import Task
+from mlp.search.model import Model
+from mlp.search.uncertainty import balancing, interval, variance_of_mean
+
+
+def row_errors(task: Task, outputs: Array, y: Array) -> Array:
+    """For `Model.outputs`, whether each row is wrong, or its squared error."""
+    if task.kind == "classes":
+        return np.asarray(outputs.argmax(1) != y, float)
+    cells = np.square(outputs - y) if task.kind == "values" else (outputs > 0.5) != y
+    return np.asarray(cells.mean(1))
+
+
+def score(model: Model, test: Part) -> float:
+    task = model.scaling.task
+    return float(task.error(row_errors(task, model.outputs(test.frame, test.at), test.y).mean()))
+
+
+def evaluate(
+    model: Model, linear: Model, trained_on: Array, test: Part, balanced: bool
+) -> tuple[dict[str, Any], Array]:
+    """The test figures of selected.json, and the model's outputs on the test rows.
+
+    `trained_on` are the training targets, whose mean is the constant predictor. The model is
+    compared with each baseline in pairs, by balanced error if that is the study's metric.
+    """
+    task = model.scaling.task
+    outputs = model.outputs(test.frame, test.at)
+    if not len(test):
+        nothing = dict.fromkeys(("constant", "linear"))
+        return {"test_error": None, "test_interval": None, "baselines": nothing}, outputs
+    classes = task.kind == "classes"
+    mean = np.bincount(trained_on, minlength=task.size) if classes else trained_on.mean(0)
+    errors = row_errors(task, outputs, test.y)
+    others = {
+        "constant": row_errors(task, np.broadcast_to(mean, outputs.shape), test.y),
+        "linear": row_errors(task, linear.outputs(test.frame, test.at), test.y),
+    }
+    units = np.unique(test.unit, return_inverse=True)[1]
+    weights = balancing(test.y) if classes else np.ones(len(test))
+
+    def error(values: Array) -> float:
+        return float(task.error(values.mean()))
+
+    def verdict(theirs: Array) -> str:
+        # Imported here: Student's t matters only when the units are few.
+        from scipy.special import stdtrit
+
+        difference = (errors - theirs) * (weights if balanced else 1)
+        margin = stdtrit(units.max(), 0.975) * math.sqrt(variance_of_mean(difference, units))
+        if not abs(difference.mean()) > margin:
+            return "tie"
+        return "better" if difference.mean() < 0 else "worse"
+
+    bounds = interval(errors, units, task.kind != "values")
+    figures: dict[str, Any] = {
+        "test_error": error(errors),
+        "test_interval": [float(task.error(np.array(bound))) for bound in bounds],
+        "baselines": {name: error(theirs) for name, theirs in others.items()},
+        "versus": {name: verdict(theirs) for name, theirs in others.items()},
+    }
+    if test.recurs.any() and not test.recurs.all():
+        figures["test_error_without_duplicates"] = error(errors[~test.recurs])
+    if classes:
+        figures["test_balanced_error"] = error(errors * weights)
+        figures["balanced_baselines"] = {name: error(e * weights) for name, e in others.items()}
+        figures["recall"] = {
+            name: 1 - error(errors[test.y == index]) if (test.y == index).any() else None
+            for index, name in enumerate(model.schema.target.classes)
+        }
+    return figures, outputs

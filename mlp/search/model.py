@@ -1,0 +1,145 @@
+"""A trained network with its preprocessing: raw rows in, predictions out. Stored without pickle."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlp.data.dataset import Schema
+from mlp.data.table import Table, from_arrays, match_columns
+from mlp.errors import MlpError, listing
+from mlp.files import read_json, replacing, write_json
+from mlp.grid import Setting
+from mlp.nn.activations import Array
+from mlp.nn.scoring import predict
+from mlp.provenance import FORMAT, require_known_format
+from mlp.search.runner import build
+from mlp.search.scaling import Scaling
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    setting: Setting
+    scaling: Scaling
+    weights: Array
+
+    def __repr__(self) -> str:
+        return f"Model(hidden={self.setting.hidden}, target={self.schema.target.names})"
+
+    @property
+    def schema(self) -> Schema:
+        return self.scaling.inputs.schema
+
+    @property
+    def classes(self) -> Array:
+        """The classes in the order of `predict_proba`, as numbers if that keeps their spelling."""
+        spelt = self.schema.target.classes
+        for convert in (int, float, {"True": True, "False": False}.__getitem__):
+            with suppress(ValueError, KeyError):
+                values: list[Any] = [convert(text) for text in spelt]
+                if list(map(str, values)) == spelt:
+                    return np.array(values)
+        return np.array(spelt, object)
+
+    def predict(self, rows: object) -> Array:
+        """For each row of a DataFrame or an array, its class or its value in the target's units.
+
+        With several targets the result has a column for each.
+        """
+        return self.decide(self.outputs(self.match(from_arrays(rows))))
+
+    def predict_proba(self, rows: object) -> Array:
+        """A column for each of `classes` or, with several yes/no targets, for each target."""
+        if self.schema.target.kind == "values":
+            raise MlpError("This model predicts values, which have no probabilities; use predict.")
+        return self.outputs(self.match(from_arrays(rows)))
+
+    def prediction_table(self, features: pd.DataFrame) -> pd.DataFrame:
+        """`prediction` and a `probability_CLASS` for each class; with several targets, a
+        `prediction_NAME` for each."""
+        target, outputs = self.schema.target, self.outputs(features)
+        single = len(target.names) == 1
+        names = ["prediction"] if single else [f"prediction_{name}" for name in target.names]
+        table = pd.DataFrame(self.decide(outputs), columns=names)
+        if target.kind == "values":
+            return table
+        shares = [f"probability_{name}" for name in (target.classes if single else target.names)]
+        return pd.concat([table, pd.DataFrame(outputs, columns=shares)], axis=1)
+
+    def match(self, table: Table) -> pd.DataFrame:
+        """The table's feature columns under the names they had in training."""
+        schema, given = self.schema, list(table.frame.columns)
+        wanted = [column.name for column in schema.columns]
+        if not table.named:
+            without_target = [n for n in schema.source_columns if n not in schema.target.names]
+            for names in (schema.source_columns, without_target, wanted):
+                if len(names) == len(given):
+                    return table.frame.set_axis(names, axis=1)[wanted]
+            raise MlpError(
+                f"The rows have {len(given)} columns and no names, but the model was trained on "
+                f"{len(without_target)} besides the target; give the same columns in the same "
+                "order, or add a header."
+            )
+        found = match_columns(wanted, given)
+        if not schema.named and not any(found):
+            return self.match(Table(table.frame, named=False))
+        if lacking := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+            raise MlpError(
+                f"The rows lack the column(s) {listing(map(repr, lacking))}, which the model "
+                "needs; add them, with empty cells where a value is not known."
+            )
+        return table.frame[found].set_axis(wanted, axis=1)
+
+    def outputs(self, features: pd.DataFrame, at: Array | None = None) -> Array:
+        """(rows, classes or targets): probabilities, or values in the target's units.
+
+        Computed in float64, so that a row's class does not depend on the rows beside it.
+        """
+        task, inputs = self.scaling.task, self.scaling.inputs
+        network, loss = build(self.setting, task, inputs.n_inputs)
+        chunks = inputs.transform(features, np.arange(len(features)) if at is None else at)
+        weights = self.weights.astype(float)
+        with np.errstate(all="ignore"):
+            parts = [predict(network, loss, weights, x) for x in chunks]
+        outputs = np.concatenate([np.empty((0, task.size)), *parts])
+        return outputs * task.scale + self.scaling.centre if task.kind == "values" else outputs
+
+    def decide(self, outputs: Array) -> Array:
+        kind = self.schema.target.kind
+        if kind == "values":
+            return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+        places = (
+            outputs.argmax(1)
+            if kind == "classes"
+            else 2 * np.arange(outputs.shape[1]) + (outputs > 0.5)
+        )
+        decided: Array = self.classes[places]
+        return decided
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        with replacing(Path(folder) / "weights.npy") as scratch, scratch.open("wb") as file:
+            np.save(file, self.weights)
+        content = {"format": FORMAT, "setting": vars(self.setting), **self.scaling.to_json()}
+        write_json(Path(folder) / "model.json", content)
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """The model in a study's results folder, or in a folder that `Model.save` wrote."""
+    place = Path(folder)
+    place = place / "model" if (place / "model").is_dir() else place
+    try:
+        content = read_json(place / "model.json")
+        require_known_format(content["format"], place)
+        weights = np.load(place / "weights.npy", allow_pickle=False)
+        return Model(Setting(**content["setting"]), Scaling.from_json(content), weights)
+    except MlpError:
+        raise
+    except (OSError, ValueError, KeyError, EOFError):
+        raise MlpError(
+            f"{folder} holds no whole model; name a study's results folder, such as "
+            "results/NAME, after `mlp run` has finished."
+        ) from None

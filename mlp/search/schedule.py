@@ -1,0 +1,83 @@
+"""Which runs a study trains, and which of them halving lets go on."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from statistics import fmean, median
+
+from mlp.grid import ALL_ROWS, Run, Setting
+from mlp.search.folds import Shape
+from mlp.search.runner import Result
+from mlp.search.stacks import require_room
+
+KEPT_SHARE = 1 / 3
+
+
+def all_runs(settings: list[Setting], seeds: int, shapes: Mapping[int, Shape]) -> list[Run]:
+    require_room(settings, shapes[0])
+    return [
+        Run.of(setting, seed, fold, shape.digest)
+        for setting in settings
+        for seed in range(seeds)
+        for fold, shape in shapes.items()
+        if fold != ALL_ROWS
+    ]
+
+
+def survivors(results: Iterable[Result]) -> list[Run]:
+    """The runs of the best third of the settings, by mean validation loss so far.
+
+    If the losses differ in kind, by error. A setting with a diverged run ranks last.
+    """
+    runs: dict[Setting, list[Run]] = {}
+    scores: dict[Setting, list[tuple[float, float]]] = {}
+    for result in results:
+        setting, lost = result.run.setting, result.status == "diverged"
+        runs.setdefault(setting, []).append(result.run)
+        score = (math.inf, math.inf) if lost else (result.val_loss, result.val_error)
+        scores.setdefault(setting, []).append(score)
+    by_error = not same_loss(runs)
+    ranked = sorted(runs, key=lambda s: fmean(score[by_error] for score in scores[s]))
+    kept = set(ranked[: math.ceil(len(ranked) * KEPT_SHARE)])
+    return [run for setting, own in runs.items() if setting in kept for run in own]
+
+
+def same_loss(settings: Iterable[Setting]) -> bool:
+    """Whether the losses of these settings can be compared."""
+    return len({(s.loss, s.output, s.class_weight) for s in settings}) == 1
+
+
+def linear_baseline(shapes: Mapping[int, Shape]) -> Run:
+    """Ridge or logistic regression on the rows that the final model trains on."""
+    fold = ALL_ROWS if ALL_ROWS in shapes else 0
+    task = shapes[fold].task
+    many = task.kind == "classes" and task.size > 2
+    setting = Setting(
+        hidden="linear",
+        momentum=None,
+        learning_rate=None,
+        activation=None,
+        batch_size="full",
+        epochs=300,
+        patience=10,
+        solver="lbfgs",
+        loss="squared" if task.kind == "values" else "cross_entropy",
+        output="linear" if task.kind == "values" else "softmax" if many else "sigmoid",
+        init="glorot",
+        l2=1.0,
+        schedule=None,
+        tolerance=1e-3 if shapes[fold].training_rows * shapes[fold].inputs > 1e7 else 1e-5,
+        class_weight="none" if task.kind == "classes" else None,
+    )
+    return Run.of(setting, 0, fold, shapes[fold].digest)
+
+
+def refit(chosen: Run, best_epochs: Iterable[int], shapes: Mapping[int, Shape]) -> Run:
+    """The chosen setting on all rows outside the test part, for its median best epoch."""
+    adaptive = chosen.setting.schedule == "adaptive"
+    setting = replace(
+        chosen.setting,
+        epochs=math.ceil(median(best_epochs)),
+        patience=chosen.setting.patience if adaptive else None,
+    )
+    return Run.of(setting, chosen.seed, ALL_ROWS, shapes[ALL_ROWS].digest)

@@ -1,0 +1,173 @@
+"""Comparing settings on the validation rows, and choosing one. No test row comes here."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mlp.data.dataset import Part
+from mlp.errors import MlpError
+from mlp.grid import Run, Setting, by_setting
+from mlp.nn.activations import Array
+from mlp.nn.task import Task
+from mlp.search.runner import Result
+from mlp.search.schedule import same_loss
+from mlp.search.uncertainty import Z, balancing, variance_of_mean
+
+LOPSIDED = 0.9
+
+
+class Comparison:
+    """Each setting's score on each validation row, for each seed. Folds are laid end to end."""
+
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        fetch: Callable[[Run], Result],
+        development: Part,
+        task: Task,
+        metric: str | None,
+    ) -> None:
+        self.fetch, self.task = fetch, task
+        self.runs = by_setting(runs)
+        order = np.argsort(development.fold, kind="stable")
+        self.validated = bool((development.fold >= 0).any())
+        rows = order[development.fold[order] >= 0] if self.validated else order
+        self.y = development.y[rows]
+        self._units = np.unique(development.unit[rows], return_inverse=True)[1]
+        classes = task.kind == "classes"
+        lopsided = classes and np.bincount(development.y).max() > LOPSIDED * len(development)
+        self.metric = metric or ("balanced_error" if lopsided else "error")
+        if self.metric == "balanced_error" and not classes:
+            raise MlpError(
+                "metric is 'balanced_error', which needs one column of classes; use error."
+            )
+        self._weights = balancing(self.y) if self.metric == "balanced_error" else 1.0
+
+    def row_scores(self, results: Sequence[Result]) -> Array:
+        """(seeds, rows) from all of one setting's results, which come by seed and then fold."""
+        rows = [r.row_losses if self.metric == "loss" else r.row_errors for r in results]
+        scores: Array = np.concatenate(rows, dtype=float).reshape(-1, len(self.y)) * self._weights
+        return scores
+
+    def run_scores(self, results: Sequence[Result], row_scores: Array) -> Array:
+        """The metric of each of these results, from their `row_scores`."""
+        sizes = np.array([len(result.row_errors) for result in results])
+        means: Array = np.add.reduceat(row_scores.ravel(), sizes.cumsum() - sizes) / sizes
+        return means if self.metric == "loss" else self.task.error(means)
+
+    def scores_of(self, setting: Setting) -> Array:
+        return self.row_scores([self.fetch(run) for run in self.runs[setting]])
+
+    def differ(self, first: Array, second: Array) -> bool:
+        """Whether the data tells two settings' `row_scores` apart.
+
+        They are compared in pairs, on the same rows and seeds. Both were sampled, so the variance
+        of the difference has a term for each; training rows are no sample of anything.
+        """
+        difference = first - second
+        variance = difference.mean(1).var(ddof=1) / len(first) if len(first) > 1 else 0.0
+        if self.validated:
+            variance += variance_of_mean(difference.mean(0), self._units)
+        return bool(abs(difference.mean()) > Z * math.sqrt(variance) + 1e-12 * abs(first.mean()))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The tables of runs and of settings, and the chosen setting's run with the lowest loss."""
+
+    runs: pd.DataFrame
+    summary: pd.DataFrame
+    run: Run
+
+
+def choose(comparison: Comparison, rule: str, folded: bool) -> Choice:
+    settings = list(comparison.runs)
+    run_rows, setting_rows, finds = [], [], []
+    for setting, runs in comparison.runs.items():
+        results = [comparison.fetch(run) for run in runs]
+        scores = comparison.row_scores(results)
+        by_run = comparison.run_scores(results, scores)
+        run_rows += [_run_row(r, score, folded) for r, score in zip(results, by_run, strict=True)]
+        setting_rows.append(vars(setting) | summarize(results) | {"val_score": by_run.mean()})
+        balanced = comparison.metric == "balanced_error"
+        finds.append(balanced and all(len(np.unique(comparison.y[row == 0])) > 1 for row in scores))
+    runs_table, summary = _table(run_rows), _table(setting_rows)
+
+    eligible = (summary.diverged == 0) & (summary.pruned == 0)
+    if not eligible.any():
+        raise MlpError(_all_diverged(settings))
+    # Among rare classes, a network that never finds one must not win by being small.
+    if (eligible & np.array(finds)).any():
+        eligible &= np.array(finds)
+    finer = "val_loss_mean" if same_loss(settings) else "val_score"
+    best = summary[eligible].sort_values(["val_score", finer, "weights"]).index[0]
+    best_scores = comparison.scores_of(settings[best])
+    summary["tie"] = [
+        able and not comparison.differ(comparison.scores_of(setting), best_scores)
+        for setting, able in zip(settings, eligible, strict=True)
+    ]
+    simplest = summary[summary.tie].sort_values(["weights", finer]).index[0]
+    chosen = simplest if rule == "simplest" else best
+    summary["best"], summary["selected"] = summary.index == best, summary.index == chosen
+    losses = runs_table.set_index("run_id").val_loss
+    run = min(comparison.runs[settings[chosen]], key=lambda run: losses[run.id])
+    return Choice(runs_table, summary, run)
+
+
+def summarize(results: Sequence[Result]) -> dict[str, float]:
+    """One setting's figures over its runs."""
+    errors = np.array([result.val_error for result in results])
+    statuses = [result.status for result in results]
+    with np.errstate(all="ignore"):
+        return {
+            "weights": len(results[0].weights),
+            "runs": len(results),
+            "diverged": statuses.count("diverged"),
+            "pruned": statuses.count("pruned"),
+            "val_error_mean": errors.mean(),
+            "val_error_se": errors.std(ddof=1) / len(errors) ** 0.5
+            if len(errors) > 1
+            else math.nan,
+            "val_loss_mean": float(np.mean([result.val_loss for result in results])),
+            "train_error_mean": float(np.mean([result.train_error for result in results])),
+        }
+
+
+def _run_row(result: Result, score: float, folded: bool) -> dict[str, object]:
+    run = result.run
+    return {
+        "run_id": run.id,
+        **vars(run.setting),
+        "seed": run.seed,
+        "fold": run.fold if folded else None,
+        "weights": len(result.weights),
+        "status": result.status,
+        "epochs_trained": result.epochs,
+        "best_epoch": result.best_epoch,
+        "train_error": result.train_error,
+        "val_error": result.val_error,
+        "val_loss": result.val_loss,
+        "val_score": score,
+        "saturated": result.health[1, :, 0].max(),
+        "first_gradient": result.health[0, 0, 1],
+        "last_gradient": result.health[0, -1, 1],
+    }
+
+
+def _table(rows: list[dict[str, object]]) -> pd.DataFrame:
+    return pd.DataFrame(rows).astype(
+        {"patience": "Int64", "momentum": float, "learning_rate": float}
+    )
+
+
+def _all_diverged(settings: list[Setting]) -> str:
+    rates = [setting.learning_rate for setting in settings if setting.learning_rate]
+    remedy = (
+        f"try sweep.learning_rate: {min(0.01, min(rates) / 10):g}" if rates else "try solver: sgd"
+    )
+    if all(setting.momentum == 1 for setting in settings):
+        remedy += ", and a sweep.momentum below 1, at which a step never decays"
+    return f"Every setting has a run that diverged; {remedy}, with data.normalize: standard."

@@ -1,0 +1,31 @@
+"""Writing CSV in which no cell is a formula to a spreadsheet."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from mlp.files import write_text
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_HARMLESS = re.compile(r"[-+]+|[=@]|[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?%?")
+
+
+def as_text(cell: object) -> object:
+    """A leading apostrophe marks text. Bare signs and numbers need none."""
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
+    safe = table.rename(columns=as_text)
+    for name, column in safe.items():
+        if column.dtype.kind == "O":
+            changed = {cell: as_text(cell) for cell in column.unique() if as_text(cell) is not cell}
+            safe[name] = column.replace(changed) if changed else column
+    text: str = safe.to_csv(index=False, header=header, lineterminator="\n")
+    return text
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, to_csv(table))
