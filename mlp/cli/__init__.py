@@ -1,0 +1,1 @@
+"""The `mlp` command. Each subcommand has a module, imported only when it is called."""

@@ -1,0 +1,51 @@
+"""`mlp check`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from mlp import grid
+from mlp.config.loading import read_study
+from mlp.data.checks import check as check_table
+from mlp.data.reading import read_sources
+from mlp.data.sources import fetch
+from mlp.errors import listing
+
+
+def check(study: Path, as_json: bool) -> int:
+    keys = read_study(study)
+    grid.require_size(keys)
+    table, test_rows = read_sources(keys.data, fetch(keys.data))
+    dataset = check_table(table, keys.data, keys.split, test_rows)
+    described = dataset.describe()
+    print(
+        json.dumps(described, indent=1, ensure_ascii=False) if as_json else in_words(described),
+        flush=True,
+    )
+    dataset.require_settled()
+    return 0
+
+
+def in_words(data: dict[str, Any]) -> str:
+    """data.json for a person. The findings that stop a run are left to the caller."""
+    parts = ", ".join(f"{rows:,} {part}" for part, rows in data["rows"].items() if rows)
+    folds = f", in {data['folds']} folds" if data["folds"] else ""
+    lines = [
+        f"Read {sum(data['rows'].values()):,} rows: {parts}{folds}.",
+        f"Task: {data['task']} of {listing(data['target'])}.",
+    ]
+    if data["classes"] and len(data["target"]) == 1:
+        lines.append(f"Classes ({len(data['classes'])}): {listing(data['classes'], 12)}")
+    for kind, title in (("number", "Numbers"), ("category", "Categories"), ("date", "Dates")):
+        if names := [name for name, own in data["kinds"].items() if own == kind]:
+            lines.append(f"{title} ({len(names):,}): {listing(names, 40)}")
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in data["dropped"].items():
+        by_reason.setdefault(reason, []).append(name)
+    lines += [f"Dropped {listing(names, 40)}: {reason}." for reason, names in by_reason.items()]
+    lines += [
+        f"Note: {finding['message']}"
+        for finding in data["findings"]
+        if not finding["stops"] and not set(finding["columns"]) & set(data["dropped"])
+    ]
+    return "\n".join(lines)

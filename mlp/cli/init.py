@@ -1,0 +1,141 @@
+"""`mlp init`: look at a table, and write a study for it."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from mlp.cli.check import in_words
+from mlp.config.loading import is_url, locate, parse_study
+from mlp.config.study import BUILT_IN
+from mlp.data.checks import check
+from mlp.data.dataset import Dataset
+from mlp.data.reading import read_sources
+from mlp.data.sources import fetch
+from mlp.errors import MlpError
+from mlp.files import write_text
+from mlp.search import advice
+
+COMMENTS = {
+    "task": "classification or regression",
+    "categorical": "numbers that are codes",
+    "normalize": "or minmax, quantile, none",
+    "test": "sealed until a setting has been chosen",
+    "group": "rows with one value of it stay in one part",
+    "column": "says which part each row is in",
+    "folds": "one small validation part would choose by luck",
+    "hidden": "linear has no hidden layer; 64x32 has two",
+    "patience": "stop after this many epochs without gain",
+    "select": "the fewest weights that tie with the best; or best",
+}
+
+
+def init(
+    source: str, output: Path | None, force: bool, group: str | None, time: str | None, **keys: Any
+) -> int:
+    stem = (
+        Path(
+            Path(urlsplit(source).path if is_url(source) else source).name.removesuffix(".gz")
+        ).stem
+        or "study"
+    )
+    output = output or Path(f"{stem}.yaml")
+    if output.exists() and not force:
+        raise MlpError(
+            f"{output} exists already; replace it with --force, or name another with --output."
+        )
+    data = {"source": source} | {key: value for key, value in keys.items() if value is not None}
+    split: dict[str, Any] = {
+        key: value for key, value in (("group", group), ("time", time)) if value
+    }
+    study = locate(parse_study({"data": data, "split": split}), Path())
+    table, test_rows = read_sources(study.data, fetch(study.data))
+    if not (group or time or test_rows) and (column := advice.split_column(table)):
+        split["column"] = column
+
+    def checked() -> Dataset:
+        proposed = parse_study({"data": data, "split": split})
+        return check(table, proposed.data, proposed.split, test_rows)
+
+    dataset = checked()
+    before = (dict(data), dict(split))
+    groups = [finding.columns[0] for finding in dataset.findings if finding.kind == "group"]
+    if groups and not time:
+        split["group"] = groups[0]
+    if codes := advice.coded_columns(dataset):
+        data["categorical"] = [*data.get("categorical", []), *codes]
+    if (
+        not time
+        and "column" not in split
+        and (folds := advice.folds(table, dataset, split.get("group")))
+    ):
+        split["folds"] = folds
+    dataset = dataset if before == (data, split) else checked()
+    described = dataset.describe()
+    data |= {"task": described["task"], "normalize": "standard"}
+    for key in ("source", "test_source"):
+        if (
+            key in data
+            and not is_url(data[key])
+            and data[key] not in BUILT_IN
+            and not Path(data[key]).is_absolute()
+        ):
+            data[key] = os.path.relpath(getattr(study.data, key), output.resolve().parent)
+    if not test_rows and "column" not in split:
+        split["test"] = study.split.test
+    name = (
+        " ".join(re.sub(r"[^\w.-]+", " ", output.stem).split()).strip(" .-")[:100].rstrip(" .-")
+        or "study"
+    )
+    leaks = [
+        column
+        for finding in dataset.findings
+        if finding.kind == "leak"
+        for column in finding.columns
+    ]
+    sections = {
+        "name": name,
+        "data": data,
+        "split": split,
+        "sweep": advice.sweep(dataset),
+        "select": "simplest",
+    }
+    write_text(
+        output, "# Every key is described in config/README.md of mlp.\n" + _yaml(sections, leaks)
+    )
+    print(in_words(described))
+    print(f"\nWrote {output}. Next: mlp run {output}")
+    for finding in dataset.findings:
+        if finding.stops:
+            print(f"To settle first: {finding.message}", file=sys.stderr)
+    return 0
+
+
+def _yaml(keys: dict[str, Any], leaks: list[str], indent: str = "") -> str:
+    text = ""
+    for key, value in keys.items():
+        if isinstance(value, dict):
+            text += f"{key}:\n{_yaml(value, [], '  ')}"
+        else:
+            line = (
+                f"{indent}{key}: "
+                f"{_scalar(value[0] if key == 'target' and len(value) == 1 else value)}"
+            )
+            text += f"{line:<38} # {COMMENTS[key]}\n" if key in COMMENTS else f"{line}\n"
+        if key == "data" and leaks:
+            text += (
+                f"  # {_scalar(leaks)} would give the target away: list under drop, or under "
+                "keep.\n"
+            )
+    return text
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_scalar, value))}]"
+    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*|[1-9]\d*(x\d+)*", value)
+    special = str(value).lower() in ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
+    return str(value) if plain and not special else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,66 @@
+"""A progress bar for a running workflow, read from the files that its jobs keep."""
+
+import sys
+import time
+from contextlib import suppress
+from threading import Event
+
+from tqdm import tqdm
+
+from mlp.workspace import Workspace
+
+DOING = {
+    "download": "Fetching the data",
+    "split": "Checking and splitting",
+    "normalize": "Normalizing",
+    "select": "Training",
+    "evaluate": "Testing the chosen network",
+    "report": "Writing the report",
+    "track": "Logging to MLflow",
+}
+
+
+def show_progress(workspace: Workspace, planning: Event, finished: Event) -> None:
+    """Until `finished`. Receipts can be trusted once Snakemake is `planning`."""
+    terminal = sys.stderr.isatty()
+    shown, shown_at = "", 0.0
+    began: dict[int, float] = {}
+    with tqdm(total=1, bar_format="{desc}", leave=False, disable=not terminal) as bar:
+        while not finished.wait(0.2):
+            if not planning.is_set():
+                continue
+            waiting = [s for s in workspace.plan["keys"] if not workspace.receipt(s).exists()]
+            if not waiting:
+                continue
+            stage, now = waiting[0], time.monotonic()
+            text = DOING.get(stage, "Planning")
+            rung = (
+                sum(
+                    name.startswith("plan-") and name not in waiting
+                    for name in workspace.plan["keys"]
+                )
+                - 1
+            )
+            if rung >= 0 and "select" in waiting:
+                with suppress(OSError, ValueError):
+                    text = _training(workspace, rung, now - began.setdefault(rung, now))
+            bar.set_description_str(text)
+            # A log gets a line for each stage, and one every ten seconds within it.
+            if not terminal and (stage != shown or now - shown_at > 10):
+                print(text, file=sys.stderr)
+                shown, shown_at = stage, now
+
+
+def _training(workspace: Workspace, rung: int, elapsed: float) -> str:
+    plan, done = workspace.notes(f"plan-{rung}"), 0.0
+    for number, job in enumerate(plan["jobs"]):
+        mark = workspace.job_mark(rung, number)
+        if mark.exists():
+            done += job["seconds"]
+        elif mark.with_suffix(".progress").exists():
+            done += float(mark.with_suffix(".progress").read_text())
+    share = done / sum(job["seconds"] for job in plan["jobs"]) if plan["jobs"] else 1.0
+    rounds = len(workspace.plan["rungs"])
+    text = f"Training {plan['new']:,} new runs" + f" (round {rung + 1} of {rounds})" * (rounds > 1)
+    left = tqdm.format_interval(elapsed * (1 - share) / share) if share > 0 else "?"
+    return f"{text} {'█' * round(20 * share):░<20} {share:.0%}, {left} left"

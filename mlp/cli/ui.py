@@ -1,0 +1,106 @@
+"""`mlp ui`: MLflow's own UI on loopback, opened on a study's runs."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+from mlp.errors import MlpError, MlpFailure, suggestion
+from mlp.tracking.addresses import local_uri, runs_page
+from mlp.workspace import RESULTS, Workspace
+
+HOST = "127.0.0.1"
+
+
+def ui(name: str | None, port: int | None, browser: bool) -> int:
+    workspace = _find(name)
+    tracked = workspace.tracked()
+    uri = tracked["uri"]
+    if uri and uri.startswith("http"):
+        return _show(
+            runs_page(uri.replace("***@", "").partition("?")[0], tracked["experiment"]), browser
+        )
+    if uri and "***" in uri and not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+        raise MlpError(
+            "This study's database needs a password; put its address in MLFLOW_TRACKING_URI."
+        )
+    if not uri and not workspace.store.exists():
+        raise MlpError(f"{workspace.store} is missing; `mlp run` rebuilds it without training.")
+    port = _free_port(port)
+    environment = os.environ | {
+        # With one worker and no job runner it starts in a third of the time and memory.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_BACKEND_STORE_URI": uri or local_uri(workspace.store),
+    }
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "mlflow",
+        "server",
+        "--workers",
+        "1",
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+    ]
+    command += ["--artifacts-destination", str(workspace.store.with_name("mlartifacts"))]
+    log = workspace.log("ui")
+    print("Starting MLflow...", file=sys.stderr)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            command, env=environment, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        while server.poll() is None and not _answers(port):
+            time.sleep(0.1)
+        if server.poll() is None:
+            _show(runs_page(f"http://{HOST}:{port}", tracked["experiment"]), browser)
+            print("Press Ctrl-C to stop it.", file=sys.stderr)
+        server.wait()
+        raise MlpFailure(f"MLflow's server ended; {log} says why.")
+    except KeyboardInterrupt:
+        return 0
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+
+
+def _find(name: str | None) -> Workspace:
+    root = Path(name).parent if name and "/" in name.rstrip("/") else RESULTS
+    marks = sorted(root.glob("*/work/tracked.json"), key=lambda path: path.stat().st_mtime)
+    studies = {path.parents[1].name: path.parents[1] for path in marks}
+    if not studies:
+        raise MlpError(f"No study has been tracked in {root.resolve()}; start one with `mlp run`.")
+    wanted = Path(name).name if name else list(studies)[-1]
+    if wanted not in studies:
+        raise MlpError(f"There is no study {wanted!r} in {root}; {suggestion(wanted, studies)}")
+    return Workspace(studies[wanted])
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else [5000, 0]:
+        with suppress(OSError, OverflowError), socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    raise MlpError(f"--port {wanted} is not free; choose another, or leave it out.")
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _show(address: str, browser: bool) -> int:
+    print(address, flush=True)
+    if browser:
+        webbrowser.open(address)
+    return 0

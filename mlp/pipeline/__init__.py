@@ -1,0 +1,1 @@
+"""The workflow's side of the package: what the Snakefile and its jobs call."""

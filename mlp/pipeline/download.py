@@ -1,0 +1,9 @@
+"""The download job."""
+
+from mlp.data.sources import fetch
+from mlp.workspace import Workspace
+
+
+def download(workspace: Workspace) -> None:
+    addresses = {key: workspace.secrets[key] for key in ("source", "test_source")}
+    workspace.sign("download", sources=fetch(workspace.study.data.model_copy(update=addresses)))

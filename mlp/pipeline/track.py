@@ -1,0 +1,63 @@
+"""The track job, and the follower that does most of its work while the sweep still runs.
+
+MLflow has one writer for a study: whichever of the two holds the tracker's lock. When the job
+starts it asks the follower to finish, and does the work itself if no follower has done it.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from mlp.errors import MlpFailure
+from mlp.files import write_text
+from mlp.workspace import Workspace
+
+
+def _flag(workspace: Workspace, name: str) -> Path:
+    return workspace.work / f"tracker.{name}.flag"
+
+
+def _lock(workspace: Workspace) -> FileLock:
+    return FileLock(workspace.work / "tracker.lock")
+
+
+def follow(workspace: Workspace) -> None:
+    with _lock(workspace), _reported(workspace):
+        from mlp.tracking.index import Index
+
+        index = Index(workspace)
+        while not _flag(workspace, "finish").exists():
+            if not index.publish_what_is_ready():
+                time.sleep(0.05)
+        index.publish_all()
+        write_text(_flag(workspace, "done"), "")
+
+
+def track(workspace: Workspace) -> None:
+    write_text(_flag(workspace, "finish"), "")
+    with _lock(workspace), _reported(workspace):
+        if not _flag(workspace, "done").exists():
+            from mlp.tracking.index import Index
+
+            Index(workspace).publish_all()
+    workspace.sign("track", [] if workspace.secrets["uri"] else [workspace.store])
+
+
+@contextmanager
+def _reported(workspace: Workspace) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # MLflow passes on the errors of HTTP and database libraries.
+        uri = workspace.secrets["uri"]
+        runs = len(workspace.notes("plan-0")["runs"]) if workspace.receipt("plan-0").exists() else 0
+        sent = _flag(workspace, "count")
+        left = runs - (int(sent.read_text()) if sent.exists() else 0)
+        remedy = "when it is back" if uri else "(delete it first if it is damaged)"
+        raise MlpFailure(
+            f"MLflow at {uri or workspace.store} failed: {' '.join(str(error).split())[:300]}\n"
+            f"The results and the report are complete. Not yet tracked: up to {left} of {runs} "
+            f"runs, the selection and the model. Run again {remedy} to catch up."
+        ) from None

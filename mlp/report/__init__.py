@@ -1,0 +1,1 @@
+"""The report: sentences and figures computed from a study's outcome."""

@@ -1,0 +1,105 @@
+"""The answer in a few sentences, each computed from the numbers."""
+
+from mlp.errors import listing
+from mlp.grid import shown
+from mlp.report.sweep import Sweep, network
+
+AGAINST = {"better": "beats", "tie": "cannot be told from", "worse": "is worse than"}
+
+
+def verdict(sweep: Sweep) -> list[str]:
+    """The first sentence is the headline."""
+    return [*_choice(sweep), *_ties(sweep), *_test(sweep)]
+
+
+def _choice(sweep: Sweep) -> list[str]:
+    chosen, outcome = sweep.chosen, sweep.outcome
+    setting = sweep.setting(chosen)
+    others = [
+        f"{key.replace('_', ' ')} {shown(value)}"
+        for key in outcome.swept[1:]
+        if (value := getattr(setting, key)) is not None
+    ]
+    detail = f"{chosen.weights:,} weights" + "".join(f", {other}" for other in others)
+    kind = "smallest adequate" if outcome.study.select == "simplest" else "best"
+    kind = kind if len(sweep.summary) > 1 else "only"
+    sentence = f"The {kind} network has {network(chosen.hidden)} ({detail})."
+    beaten = outcome.selected.get("versus", {}).get("constant", "better") == "better"
+    if beaten:
+        return [sentence]
+    return [
+        "Nothing beats the constant: the test rows do not show that these columns predict "
+        "the target.",
+        sentence,
+    ]
+
+
+def _ties(sweep: Sweep) -> list[str]:
+    summary, chosen, best = sweep.summary, sweep.chosen, sweep.best
+    own = f"Its {sweep.score_name} is {sweep.score(chosen.val_score)}"
+    if len(summary) == 1:
+        return [f"{own}."]
+    if chosen.name == best.name:
+        sentences = [f"{own}, the lowest of the {len(summary):,} settings."]
+    else:
+        sentences = [
+            f"{own}, which the data cannot tell from the lowest, "
+            f"{sweep.score(best.val_score)} ({best['name']})."
+        ]
+    tied = summary[summary.tie].drop(chosen.name)
+    finished = (summary.unfit == 0).sum()
+    if not len(tied):
+        sentences.append("No other setting ties with it.")
+    elif len(tied) + 1 == finished:
+        sentences.append(
+            f"The data cannot tell any of the {finished:,} settings that finished apart."
+        )
+    else:
+        topologies = tied.sort_values("weights").hidden.unique()
+        count = "1 other setting ties" if len(tied) == 1 else f"{len(tied):,} other settings tie"
+        sentences.append(f"{count}, with topology {listing(topologies, 6)}.")
+    if pruned := int((summary.pruned > 0).sum()):
+        sentences.append(
+            f"Halving pruned {pruned:,} settings early; a smaller one of those might have tied."
+        )
+    return sentences
+
+
+def _test(sweep: Sweep) -> list[str]:
+    selected, rows = sweep.outcome.selected, len(sweep.outcome.test)
+    if selected["test_error"] is None:
+        return ["The study has no test part, so this says nothing of the error on new data."]
+    low, high = map(sweep.error, selected["test_interval"])
+    sentences = [
+        f"Its test {sweep.error_name} is {sweep.error(selected['test_error'])} "
+        f"(95% interval {low} to {high}, on {rows:,} rows)."
+    ]
+    if (fresh := selected.get("test_error_without_duplicates")) is not None:
+        sentences.append(
+            f"Without the rows that also occur in training it is {sweep.error(fresh)}."
+        )
+    balanced = sweep.metric == "balanced_error"
+    baselines = selected["balanced_baselines" if balanced else "baselines"]
+    constant, linear = (
+        f"{AGAINST[selected['versus'][kind]]} {name} ({sweep.error(baselines[kind])})"
+        for kind, name in (("constant", "a constant"), ("linear", "a linear model"))
+    )
+    subject = (
+        f"Its balanced error, {sweep.error(selected['test_balanced_error'])}," if balanced else "It"
+    )
+    sentences.append(f"{subject} {constant} and {linear}.")
+    if balanced:
+        recalls = {
+            name: recall for name, recall in selected["recall"].items() if recall is not None
+        }
+        hardest = min(recalls, key=recalls.__getitem__)
+        sentences.append(
+            f"It finds {recalls[hardest]:.0%} of class {hardest}; always guessing the majority "
+            f"has an error of {sweep.error(selected['baselines']['constant'])}."
+        )
+    if selected["test_uses"] > 1 and sweep.outcome.study.evaluate == "selected":
+        sentences.append(
+            f"This test part has scored {selected['test_uses']} different choices; if they were "
+            "guided by its results, the figure flatters."
+        )
+    return sentences

@@ -1,0 +1,15 @@
+"""Addresses of a store and of a study's page, without importing MLflow."""
+
+from pathlib import Path
+
+VIEW = "mlp"
+
+
+def local_uri(path: Path) -> str:
+    return f"sqlite:///{path}"
+
+
+def runs_page(server: str, experiment: str) -> str:
+    """The UI's own first page is about traces and stays empty; this one has the runs."""
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    return f"{server.rstrip('/')}/#/experiments/{experiment}/runs?{query}"

@@ -1,0 +1,170 @@
+"""Bringing a study's experiment into line with its files. Doing so twice changes nothing."""
+
+import time
+from dataclasses import dataclass
+
+from mlflow.entities import RunTag, ViewType
+
+from mlp.files import write_json, write_text
+from mlp.grid import Setting
+from mlp.outcome import Outcome
+from mlp.provenance import digest, redact
+from mlp.search.runner import Result
+from mlp.search.selection import summarize
+from mlp.tracking import entries
+from mlp.tracking.selection import publish_model, publish_report
+from mlp.tracking.store import Store
+from mlp.workspace import Workspace
+
+MEAN = "setting_val_error"
+
+
+@dataclass
+class Entry:
+    """A run in MLflow. It is `whole` once it has been closed."""
+
+    id: str
+    started: int
+    tags: dict[str, str]
+    whole: bool
+    deleted: bool = False
+
+
+class Index:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._outcome = workspace, Outcome(workspace)
+        self._store = Store(workspace.secrets["uri"], workspace.store)
+        self._client = self._store.client
+        with self._store.turn:
+            self._experiment = self._store.experiment(workspace.folder.name)
+            self._entries = self._read_entries()
+        uri = workspace.secrets["uri"]
+        write_json(
+            workspace.receipt("tracked"),
+            {"uri": uri and redact(uri), "experiment": self._experiment},
+        )
+        self._published: set[Setting] = set()
+        self._viewed = self._registered = False
+
+    def publish_what_is_ready(self) -> bool:
+        """Log the settings whose runs have all ended, then the model. Says if there was any."""
+        workspace, before = self._workspace, len(self._published)
+        if not workspace.receipt("plan-0").exists():
+            return False
+        outcome, selected = self._outcome, workspace.receipt("select").exists()
+        if not self._viewed:
+            with self._store.turn:
+                self._store.save_view(self._experiment, outcome.swept, MEAN)
+            self._viewed = True
+        # Under halving, where a run ends is known only when the search is over.
+        if not selected and len(workspace.plan["rungs"]) > 1:
+            return False
+        on_file = {path.stem for path in workspace.runs.glob("*.npz")}
+        for setting, runs in outcome.settings.items():
+            if setting not in self._published and (selected or all(r.id in on_file for r in runs)):
+                # Before selection, a damaged file may be about to be trained again.
+                results = [outcome.result(r) if selected else outcome.store.get(r.id) for r in runs]
+                if all(results):
+                    self._publish_setting([result for result in results if result])
+        if selected and not self._registered and workspace.receipt("evaluate").exists():
+            with self._store.turn:
+                self._publish_selection()
+            self._registered = True
+        return len(self._published) > before
+
+    def publish_all(self) -> None:
+        """Once every stage is done."""
+        self.publish_what_is_ready()
+        outcome = self._outcome
+        whole = {key for key, entry in self._entries.items() if entry.whole}
+        for result in outcome.store.furthest(besides=whole | set(outcome.runs)):
+            with self._store.turn:
+                self._publish(result, {}, in_grid=False)
+        with self._store.turn:
+            for key, entry in self._entries.items():
+                if key not in outcome.runs and not entry.deleted:
+                    self._tag(entry, {"in_grid": "false", "mlp.state": ""})
+            publish_report(self._client, self._entries[outcome.chosen.id].id, outcome)
+
+    def _read_entries(self) -> dict[str, Entry]:
+        found: dict[str, Entry] = {}
+        token, more = None, True
+        while more:
+            runs = self._client.search_runs(
+                [self._experiment], "tags.run_id != ''", ViewType.ALL, 1000, page_token=token
+            )
+            token, more = runs.token, bool(runs.token)
+            for run in runs:
+                info, tags = run.info, run.data.tags
+                deleted = info.lifecycle_stage == "deleted"
+                entry = Entry(
+                    info.run_id, info.start_time, tags, info.status == "FINISHED", deleted
+                )
+                twin = found.setdefault(tags["run_id"], entry)
+                # A request that was retried can have made a run twice.
+                if twin is not entry and not deleted:
+                    if twin.deleted:
+                        found[tags["run_id"]] = entry
+                    else:
+                        self._client.delete_run(entry.id)
+        return found
+
+    def _publish_setting(self, results: list[Result]) -> None:
+        summary = summarize(results)
+        # The UI's own group averages cover only the rows that it has loaded.
+        mean = {MEAN: float("nan") if summary["diverged"] else summary["val_error_mean"]}
+        with self._store.turn:
+            for result in results:
+                self._publish(result, mean, in_grid=True)
+        self._published.add(results[0].run.setting)
+        write_text(
+            self._workspace.work / "tracker.count.flag", str(len(self._published) * len(results))
+        )
+
+    def _publish(self, result: Result, mean: dict[str, float], in_grid: bool) -> None:
+        outcome, run, now = self._outcome, result.run, int(1000 * time.time())
+        tags = {
+            "mlflow.runName": entries.name(result, outcome.swept, bool(outcome.study.split.folds)),
+            "run_id": run.id,
+            "setting": run.setting.name(outcome.swept),
+            "status": result.status,
+            "in_grid": str(in_grid).lower(),
+            "data_digest": run.data,
+            "code_digest": run.code,
+            "mlp.state": f"{result.epochs}:{digest(mean)}",
+        }
+        entry = self._entries.get(run.id)
+        if entry is None:
+            made = self._client.create_run(self._experiment, now, tags, tags["mlflow.runName"])
+            entry = self._entries[run.id] = Entry(made.info.run_id, now, tags, whole=False)
+        if entry.deleted:
+            self._client.restore_run(entry.id)
+            entry.deleted = False
+        state = entry.tags.get("mlp.state", "") if entry.whole else ""
+        if state != tags["mlp.state"]:
+            metrics = entries.metrics(mean, now)
+            if not state.startswith(f"{result.epochs}:"):
+                metrics += entries.metrics(entries.figures(result), now)
+                # With the run's own time, a curve that is sent again adds no point twice.
+                metrics += entries.curves(result, entry.started)
+            self._client.log_batch(entry.id, metrics, [] if entry.whole else entries.params(result))
+        self._tag(entry, tags)
+        if not entry.whole:
+            self._client.set_terminated(entry.id)
+            entry.whole = True
+
+    def _tag(self, entry: Entry, tags: dict[str, str]) -> None:
+        changed = [
+            RunTag(key, value) for key, value in tags.items() if entry.tags.get(key) != value
+        ]
+        if changed:
+            self._client.log_batch(entry.id, tags=changed)
+            entry.tags |= tags
+
+    def _publish_selection(self) -> None:
+        chosen = self._entries[self._outcome.chosen.id]
+        for entry in self._entries.values():
+            if entry is not chosen and "selected" in entry.tags and not entry.deleted:
+                self._client.delete_tag(entry.id, "selected")
+        publish_model(self._store, chosen.id, self._outcome)
+        self._tag(chosen, {"selected": "true"})

@@ -1,0 +1,86 @@
+"""What the selected run carries in MLflow: test metrics, the data set, the model, the report."""
+
+import json
+import time
+from importlib.metadata import version
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, InputTag
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
+
+from mlp.outcome import Outcome
+from mlp.provenance import PACKAGE
+from mlp.search.model import load
+from mlp.tracking import entries
+from mlp.tracking.store import Store
+
+ALIAS = "selected"
+REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "threadpoolctl")
+
+
+def publish_model(store: Store, run: str, outcome: Outcome) -> None:
+    client, workspace, name = store.client, outcome.workspace, outcome.study.name
+    state = f"{run}:{workspace.plan['keys']['evaluate']}"
+    try:
+        if client.get_model_version_by_alias(name, ALIAS).tags.get("mlp.state") == state:
+            return
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+    selected = outcome.selected
+    low, high = selected["test_interval"] or (None, None)
+    figures = {key: selected.get(key) for key in ("test_error", "test_balanced_error", "test_uses")}
+    figures |= {"test_error_low": low, "test_error_high": high}
+    figures |= {f"test_error_{kind}": error for kind, error in selected["baselines"].items()}
+    client.log_batch(run, entries.metrics(figures, int(1000 * time.time())))
+    client.log_inputs(
+        run, [DatasetInput(_dataset(outcome), [InputTag("mlflow.data.context", "training")])]
+    )
+
+    folder = workspace.folder / "model"
+    mlflow.set_tracking_uri(store.uri)
+    mlflow.set_registry_uri(store.uri)
+    with mlflow.start_run(run):
+        logged = mlflow.pyfunc.log_model(
+            name="model",
+            loader_module="mlp.tracking.flavor",
+            data_path=str(folder),
+            signature=_signature(outcome),
+            # No package index has mlp, so the model brings its own copy of the code.
+            code_paths=[str(PACKAGE)],
+            pip_requirements=[f"{package}=={version(package)}" for package in REQUIRED],
+        )
+    registered = mlflow.register_model(logged.model_uri, name, tags={"mlp.state": state})
+    client.set_registered_model_alias(name, ALIAS, registered.version)
+
+
+def publish_report(client: MlflowClient, run: str, outcome: Outcome) -> None:
+    for name in ("report.html", "study.yaml", "selected.json", "summary.csv", "data.json"):
+        client.log_artifact(run, str(outcome.workspace.folder / name))
+
+
+def _dataset(outcome: Outcome) -> Dataset:
+    source = outcome.study.data.source
+    name = source.partition("?")[0].rstrip("/").rpartition("/")[2]
+    profile = json.dumps({"rows": outcome.data["rows"], "features": len(outcome.data["features"])})
+    kind, place = ("http", "url") if "://" in source else ("local", "uri")
+    return Dataset(
+        name, outcome.shapes[0].digest, kind, json.dumps({place: source}), profile=profile
+    )
+
+
+def _signature(outcome: Outcome) -> ModelSignature:
+    """Inputs take any type: MLflow would refuse a whole number or a gap in a typed column, and
+    the model reads raw cells itself."""
+    model = load(outcome.workspace.folder)
+    inputs = [ColSpec(AnyType(), column.name) for column in model.schema.columns]
+    example = model.prediction_table(outcome.development.frame.iloc[:1])
+    types = {"f": "double", "i": "long", "b": "boolean"}
+    outputs = [
+        ColSpec(types.get(dtype.kind, "string"), name) for name, dtype in example.dtypes.items()
+    ]
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))

@@ -1,0 +1,8 @@
+# mlp locks each study with a lock that dies with its process, so Snakemake's own is not needed.
+nolock: true
+rerun-incomplete: true
+keep-going: true
+scheduler: greedy
+# Each stage's receipt covers its settings and code, and unlike Snakemake's records it moves
+# with the results.
+rerun-triggers: mtime
