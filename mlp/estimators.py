@@ -43,8 +43,8 @@ class SparseRows:
         dense: Array = self._matrix[rows].toarray()
         return dense
 
-    def take(self, rows: Array, axis: int, mode: str) -> Array:
-        return self[rows.ravel().clip(0, len(self) - 1)].reshape(*rows.shape, -1)
+    def take(self, rows: Array, axis: int, out: Array, mode: str) -> None:
+        out[...] = self[rows.ravel()]
 
 
 def _with_ones(x: Any) -> Any:

@@ -56,6 +56,10 @@ class Workspace:
         """A stage's last output: the key of its settings, the state of its files, its notes."""
         return self.work / f"{stage}.json"
 
+    def stamp(self, stage: str) -> Path:
+        """An input of a stage that is renewed whenever the stage is out of date."""
+        return self.work / f"{stage}.stamp"
+
     @cached_property
     def plan(self) -> dict[str, Any]:
         """The `study` being run, without its secrets, with its stages' `keys` and its `rungs`."""
@@ -99,7 +103,11 @@ class Workspace:
             receipt = self.notes(stage)
         except (OSError, ValueError):
             return False
-        return receipt["key"] == key and all(
-            (signature(self.folder / name) or [])[: len(state)] == state
-            for name, state in receipt["files"].items()
+        return (
+            self.stamp(stage).exists()
+            and receipt["key"] == key
+            and all(
+                (signature(self.folder / name) or [])[: len(state)] == state
+                for name, state in receipt["files"].items()
+            )
         )

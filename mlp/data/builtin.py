@@ -30,7 +30,7 @@ def _problem(name: str, rng: np.random.Generator) -> tuple[Array, Array]:
     if name in ("two-classes", "three-classes"):
         count = 2 if name == "two-classes" else 3
         y = np.arange(150 * count) % count
-        return _on_circle(2 * np.pi * y / count + 0.5) + rng.normal(0, 0.27, (len(y), 2)), y
+        return _on_circle(2 * np.pi * y / count + np.pi / 4) + rng.normal(0, 0.36, (len(y), 2)), y
     if name == "noisy-moons":
         y = np.arange(300) % 2
         arcs = _on_circle(np.pi * (rng.random(len(y)) + y)) + np.outer(y, [1, 0.5])

@@ -83,7 +83,8 @@ class Part:
         answers = [table[name].to_numpy() for name in names if name.startswith("y")]
         notes = {key: table[key].to_numpy() for key in ("row", "fold", "unit", "recurs")}
         return cls(
-            frame.to_pandas(split_blocks=True).set_axis(notes["row"]),
+            # Gathering the columns makes them quicker to slice, but only a small table is copied.
+            frame.to_pandas(split_blocks=frame.nbytes > 2**27).set_axis(notes["row"]),
             at=np.arange(len(table)),
             y=answers[0] if "y" in names else np.column_stack(answers),
             **notes,

@@ -167,7 +167,7 @@ class Preprocessor:
         if missing or any(dtype.kind not in "iuf" for dtype in set(block.dtypes)):
             parts = [cells.require_numbers(block[name], missing)[:, np.newaxis] for name in names]
         else:
-            parts = [block.to_numpy().astype(float)]
+            parts = [np.ascontiguousarray(block.to_numpy()).astype(float)]
         for column in self.schema.columns:
             if column.kind == "date":
                 times = cells.seconds(frame[column.name], column.day_first, missing)[:, np.newaxis]
@@ -188,7 +188,7 @@ class Preprocessor:
 
 
 def _chunks(frame: pd.DataFrame, at: Array, width: int) -> Iterator[pd.DataFrame]:
-    step = max(4096, CHUNK_CELLS // max(1, width))
+    step = max(1024, CHUNK_CELLS // max(1, width))
     for start in range(0, len(at), step):
         yield frame.iloc[at[start : start + step]]
 

@@ -55,6 +55,6 @@ ACTIVATIONS = {
     "linear": Activation(lambda x: None, lambda y: y.fill(1)),
     "sigmoid": Activation(sigmoid, sigmoid_slope, steepest=0.25),
     "tanh": Activation(lambda x: np.tanh(x, x), _tanh_slope),
-    "relu": Activation(lambda x: x.clip(0, np.inf, out=x), lambda y: np.greater(y, 0, y)),
+    "relu": Activation(lambda x: x.clip(0, np.inf, out=x), lambda y: np.copyto(y, y > 0)),
     "softplus": Activation(softplus, _softplus_slope),
 }

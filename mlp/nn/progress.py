@@ -82,7 +82,7 @@ class Referee:
         epoch = int(progress.epoch[0])
         if epoch == progress.curves.shape[1]:
             progress.curves = np.pad(progress.curves, ((0, 0), (0, epoch + 64), (0, 0)))
-        progress.curves[:, epoch] = point
+        progress.curves[:, epoch] = np.where(np.isfinite(point), point, np.nan)
         progress.epoch += 1
         progress.clock += self._method.tick
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from mlp.nn.activations import ACTIVATIONS, Array
 from mlp.nn.losses import Loss
-from mlp.nn.network import Network, Pass, by_run
+from mlp.nn.network import Network, Pass
+from mlp.nn.products import COLUMNS
 from mlp.nn.task import Rows
 
 CHUNK_ROWS = 256
@@ -23,29 +24,29 @@ class Scorer:
         self.loss, self._x = loss, x
         chunks = -(-len(x) // chunk)
         self._width = max(2, -(-len(x) // max(chunks, 1)))
+        if network.tiled and self._width > COLUMNS:
+            self._width += -self._width % COLUMNS
         self.network = Pass(network, weights[np.newaxis], self._width)
-        self._sums = np.empty_like(self.network.delta)
-        self._matrices = by_run(self._sums)
 
-    def chunks(self) -> Iterator[tuple[slice, Array, Array]]:
-        """Each chunk's rows, its inputs, and its output sums (units, runs, width).
+    def chunks(self) -> Iterator[tuple[slice, Array]]:
+        """Each chunk's rows and its output sums (units, runs, width).
 
         A short last chunk is filled with copies of the last row; see `padded`.
         """
         for start in range(0, len(self._x), self._width):
             rows = slice(start, min(start + self._width, len(self._x)))
-            x = self.padded(self._x, rows).astype(self._sums.dtype, copy=False)
-            self.network.forward(x, self._matrices)
-            yield rows, x, self._sums[:, 0]
+            self.network.inputs[...] = self.padded(self._x, rows)
+            self.network.forward()
+            yield rows, self.network.sums[:, 0]
 
     def padded(self, array: Array, rows: slice) -> Array:
         if rows.stop - rows.start == self._width:
             return array[rows]
-        return array.take(np.arange(rows.start, rows.start + self._width), axis=0, mode="clip")
+        return array[np.arange(rows.start, rows.start + self._width).clip(max=rows.stop - 1)]
 
     def row_scores(self, rows: Rows) -> Iterator[tuple[Array, Array]]:
         """Chunks (runs, rows) of each row's weighted loss and its error."""
-        for part, _, z in self.chunks():
+        for part, z in self.chunks():
             y, real = self.padded(rows.y, part), slice(part.stop - part.start)
             errors = self.loss.task.row_errors(z, y)
             self.loss.squash(z)
@@ -62,7 +63,7 @@ class Scorer:
         """Each run's loss and its gradient, both summed over the rows."""
         delta = self.network.delta[:, 0]
         value, gradient = np.zeros(delta.shape[1]), np.zeros_like(self.network.gradient[0])
-        for part, x, z in self.chunks():
+        for part, z in self.chunks():
             weight = np.zeros(self._width, z.dtype)
             weight[: part.stop - part.start] = 1 if rows.weight is None else rows.weight[part]
             t = self.loss.targets(self.padded(rows.y, part), z.dtype)[:, np.newaxis]
@@ -70,7 +71,7 @@ class Scorer:
             value += (self.loss.value(z, t) * weight).astype(float).sum(-1)
             self.loss.delta(z, t, delta)
             delta *= weight
-            self.network.backward(x)
+            self.network.backward()
             gradient += self.network.gradient[0]
         return value, gradient
 
@@ -78,7 +79,7 @@ class Scorer:
 def predict(network: Network, loss: Loss, weights: Array, x: Array) -> Array:
     """One network's `Loss.predict` for each row of `x`: (rows, classes or values)."""
     predictions = np.empty((len(x), loss.task.size), weights.dtype)
-    for rows, _, z in Scorer(network, loss, weights[np.newaxis], x, 4 * CHUNK_ROWS).chunks():
+    for rows, z in Scorer(network, loss, weights[np.newaxis], x, 4 * CHUNK_ROWS).chunks():
         loss.squash(z)
         predictions[rows] = loss.predict(z)[:, 0, : rows.stop - rows.start].T
     return predictions

@@ -7,14 +7,14 @@ from itertools import groupby
 import numpy as np
 
 from mlp.nn.activations import Array
-from mlp.nn.network import Pass, by_run
+from mlp.nn.network import Pass
 from mlp.nn.optimizers import OPTIMIZERS
 from mlp.nn.progress import Progress
 from mlp.nn.recipe import Method, Recipe
 from mlp.nn.task import Rows
 
-CHUNK_ROWS = 128
-"""Small batches are gathered, and their loss summed, this many rows at a time."""
+CHUNK_ROWS = 256
+"""Small batches have their targets made, and their loss taken, this many rows at a time."""
 
 
 class Stack:
@@ -35,62 +35,59 @@ class Stack:
         self._pass = Pass(method.network, progress.weights.reshape(*self._shape, -1), width)
         self._optimizer = OPTIMIZERS[method.solver](progress, method, recipes)
         chunk = min(self._steps, max(1, CHUNK_ROWS // width))
-        self._outputs = np.empty((chunk, *self._pass.delta.shape), self._dtype)
-        self._slots = list(zip(self._outputs, by_run(self._outputs), strict=True))
+        self._outputs = np.empty((chunk, *self._pass.sums.shape), self._dtype)
         self._l2 = np.array([recipe.l2 for recipe in recipes])
         self._penalized = method.network.penalized()
+        self._total = float(len(rows) if rows.weight is None else rows.weight.sum())
 
     def epoch(self) -> Array:
         """Show every row once. Returns each run's mean training loss along the way."""
         loss, network, progress = self._method.loss, self._pass, self._progress
         order, weight = self._batches()
-        shares = 1 / weight.sum(-1, keepdims=True) if self._method.batch_mean else 1 / self._size
-        share = np.broadcast_to(np.nan_to_num(shares, posinf=0), (*weight.shape[:-1], 1))
+        shares = np.full((self._steps, 1, 1, 1), 1 / self._size)
+        if self._method.batch_mean:
+            shares = np.nan_to_num(1 / weight.sum(-1, keepdims=True), posinf=0)
+        scales, weight = (weight * shares).astype(self._dtype), weight.astype(self._dtype)
         gain = self._optimizer.gain().astype(self._dtype)[:, np.newaxis]
-        scales = (weight * share).astype(self._dtype)
         decay = None
         if self._l2.any():
             decay = (gain * self._l2[:, np.newaxis] * self._penalized).astype(self._dtype)
-        descent = network.gradient.reshape(progress.weights.shape)
-        delta, step, count = network.delta, self._optimizer.step, int(progress.steps[0])
-        total, done = np.zeros(len(descent)), 0
+        descent, gain = network.gradient.reshape(len(gain), -1), gain.reshape(*self._shape, 1)
+        inputs, sums, delta = network.inputs, network.sums, network.delta
+        take, step, before = self._rows.x.take, self._optimizer.step, int(progress.steps[0])
+        losses = np.empty((*self._shape, self._steps, order.shape[-1]), self._dtype)
 
-        for start in range(0, self._steps, len(self._slots)):
-            chunk = slice(start, start + len(self._slots))
-            inputs = self._rows.x.take(order[chunk], axis=0, mode="clip")
+        for start in range(0, self._steps, len(self._outputs)):
+            chunk = slice(start, start + len(self._outputs))
             y = self._rows.y[order[chunk]].repeat(self._shape[1], axis=2)
             targets = loss.targets(y, self._dtype)
-            gains = scales[chunk] * gain.reshape(*self._shape, 1)
-            batches = zip(inputs, targets.swapaxes(0, 1), gains, self._slots, strict=False)
-            for x, t, scale, (outputs, sums) in batches:
-                network.forward(x, sums)
-                loss.squash(outputs)
-                loss.delta(outputs, t, delta)
+            batches = (order[chunk], targets.swapaxes(0, 1), scales[chunk] * gain, self._outputs)
+            for done, (rows, t, scale, kept) in enumerate(zip(*batches, strict=False), start):
+                take(rows, 0, inputs, "clip")
+                network.forward()
+                loss.squash(sums)
+                kept[...] = sums
+                loss.delta(sums, t, delta)
                 delta *= scale
-                network.backward(x)
+                network.backward()
                 if decay is not None:
                     shrink = decay * progress.weights
-                    shrink *= float(share[done].flat[0])
+                    shrink *= shares.item(done)
                     descent += shrink
-                done += 1
-                step(descent, count + done)
-            values = loss.value(self._outputs[: len(inputs)].swapaxes(0, 1), targets)
-            weighted = np.multiply(
-                values.transpose(1, 2, 0, 3), weight[chunk].transpose(1, 2, 0, 3), order="C"
-            )
-            total += weighted.reshape(len(total), -1).sum(1)
+                step(descent, before + done + 1)
+            values = loss.value(self._outputs[: len(y)].swapaxes(0, 1), targets)
+            losses[:, :, chunk] = (values * weight[chunk]).transpose(1, 2, 0, 3)
 
-        progress.steps += done
+        progress.steps += self._steps
         # A weight that gets no gradient has a velocity that decays into the subnormal numbers,
         # on which some processors are a hundred times slower.
         for state in (progress.velocity, progress.variance):
-            state *= np.abs(state) > 1e-30
+            state[np.abs(state) < 1e-30] = 0
+        total: Array = losses.reshape(len(descent), -1).sum(1).astype(float)
         if decay is not None:
-            squares = np.square(progress.weights * self._penalized).sum(1)
-            total += 0.5 * self._l2 * squares * self._steps
-        return total / float(
-            len(self._rows) if self._rows.weight is None else self._rows.weight.sum()
-        )
+            squares = np.square(progress.weights * self._penalized.astype(self._dtype)).sum(1)
+            total += np.where(self._l2 > 0, 0.5 * self._l2 * squares * self._steps, 0)
+        return total / self._total
 
     def _batches(self) -> tuple[Array, Array]:
         """Row numbers and their weights, both (steps, groups, 1, width). Padding has weight 0."""

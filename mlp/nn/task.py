@@ -35,17 +35,18 @@ class Task:
     scale: tuple[float, ...] = ()
 
     def row_errors(self, z: Array, y: Array) -> Array:
-        """The error of outputs `z` (units, ..., rows) in each row: wrong, or squared."""
-        middle = (1,) * (z.ndim - 2)
+        """The error of outputs `z` (units, runs, rows) in each row: wrong, or squared."""
         if self.kind == "classes" and len(z) > 1:
-            right = np.moveaxis(z[y, ..., np.arange(len(y))], 0, -1)
+            runs, rows = z.shape[1:]
+            right = z.take(y * np.intp(runs * rows) + np.arange(runs * rows).reshape(runs, rows))
             # A tie for first place, or a NaN, is no answer.
-            return np.asarray(np.add.reduce(z >= np.ascontiguousarray(right), 0, np.int16) != 1)
-        truth = y.T.reshape(len(z), *middle, len(y))
+            ahead = (z >= right).view(np.uint8)
+            return np.asarray(np.add.reduce(ahead, 0, np.min_scalar_type(len(z))) != 1)
+        truth = y.T.reshape(len(z), 1, len(y)).astype(z.dtype)
         if self.kind == "values":
-            scale = np.reshape(self.scale or np.ones(len(z)), (-1, *middle, 1))
-            return np.asarray(np.square((z - truth) * scale).mean(0))
-        return np.asarray(((z > 0) != truth).mean(0))
+            scale = np.reshape(self.scale or np.ones(len(z)), (-1, 1, 1))
+            return np.asarray(np.square((z - truth).astype(float) * scale).mean(0))
+        return np.asarray(((z > 0) != (truth > 0)).astype(float).mean(0))
 
     def error(self, mean: Array) -> Array:
         """The misclassified fraction or the RMSE, from the mean of `row_errors`."""

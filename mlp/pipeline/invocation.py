@@ -5,6 +5,8 @@ import math
 import os
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from mlp import grid
 from mlp.config.loading import is_url, locate, parse_study, read_study
 from mlp.config.study import BUILT_IN, Study
 from mlp.errors import MlpFailure
-from mlp.files import PARTIAL, read_json, signature, write_json
+from mlp.files import PARTIAL, read_json, signature, write_json, write_text
 from mlp.pipeline.messages import EXPECTED, explain
 from mlp.pipeline.owner import become_owner, end_with_owner
 from mlp.provenance import FORMAT, code_digest, digest, redact, require_known_format
@@ -78,6 +80,8 @@ class Invocation:
             first = min(first, stages.index("plan-0"))
         for stage in stages[first:]:
             workspace.receipt(stage).unlink(missing_ok=True)
+            # A missing receipt is not enough when the target is one result file.
+            write_text(workspace.stamp(stage), str(time.time_ns()))
         if first < len(stages):
             leftovers = [
                 *workspace.folder.rglob(f"*{PARTIAL}"),
@@ -106,6 +110,10 @@ class Invocation:
         if self._follower:
             self._follower.kill()
             self._follower.wait()
+        # Snakemake leaves timers to wake its scheduler, which would hold up the exit by a second.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
 
 def begin(

@@ -103,8 +103,8 @@ def _flat_units(sweep: Sweep) -> Iterator[Advice]:
     runs = sweep.runs[sweep.runs.status != "diverged"]
     dying = runs.activation.isin(["relu", "softplus"])
     for flat, state in (
-        (runs[~dying & (runs.saturated > 0.6)], "saturated"),
-        (runs[dying & (runs.saturated > 0.4)], "dead"),
+        (runs[~dying & (runs.saturated > 0.9)], "saturated"),
+        (runs[dying & (runs.saturated > 0.5)], "dead"),
     ):
         if not len(flat):
             continue

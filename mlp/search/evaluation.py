@@ -1,6 +1,5 @@
 """Scoring an already chosen model on the test part: the only code that sees test answers."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from mlp.data.dataset import Part
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
 from mlp.search.model import Model
-from mlp.search.uncertainty import balancing, interval, variance_of_mean
+from mlp.search.uncertainty import balancing, interval, margin
 
 
 def row_errors(task: Task, outputs: Array, y: Array) -> Array:
@@ -52,12 +51,8 @@ def evaluate(
         return float(task.error(values.mean()))
 
     def verdict(theirs: Array) -> str:
-        # Imported here: Student's t matters only when the units are few.
-        from scipy.special import stdtrit
-
         difference = (errors - theirs) * (weights if balanced else 1)
-        margin = stdtrit(units.max(), 0.975) * math.sqrt(variance_of_mean(difference, units))
-        if not abs(difference.mean()) > margin:
+        if not abs(difference.mean()) > margin(difference, units):
             return "tie"
         return "better" if difference.mean() < 0 else "worse"
 

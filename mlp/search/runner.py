@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlp.grid import Run, Setting
 from mlp.nn.activations import Array
 from mlp.nn.losses import LOSSES, Loss
 from mlp.nn.network import Network
+from mlp.nn.products import SMALL_KERNELS
 from mlp.nn.progress import RUNNING, STATUSES, Progress
 from mlp.nn.recipe import Method, Recipe
 from mlp.nn.scoring import Scorer, layer_health
@@ -72,6 +74,11 @@ class Result:
         return float(self.curves[self.best_epoch - 1, 2]) if self.best_epoch else math.nan
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def build(setting: Setting, task: Task, inputs: int) -> tuple[Network, Loss]:
     loss = LOSSES[setting.loss, setting.output](task)
     return Network((inputs, *setting.layers, loss.units), setting.activation or "linear"), loss
@@ -105,6 +112,7 @@ def train_stack(
     """
     setting, resume = runs[0].setting, resume or {}
     network, loss = build(setting, fold.shape.task, fold.shape.inputs)
+    network = replace(network, tiled=_blas().select(architecture=list(SMALL_KERNELS)).info() != [])
     size = setting.batch_size if isinstance(setting.batch_size, int) else len(fold.training)
     method = Method(network, loss, setting.solver, size)
     if setting.class_weight == "balanced":
@@ -117,7 +125,7 @@ def train_stack(
         return int(resume[run.id].epoch[0]) if run.id in resume else 0
 
     # Threads could change the order of a product's sums, and the other cores have their own work.
-    with ThreadpoolController().limit(limits=1):
+    with _blas().limit(limits=1):
         for start, same in groupby(sorted(runs, key=lambda run: (epoch(run), run.seed)), epoch):
             stack = list(same)
             recipes = [_recipe(run) for run in stack]

@@ -66,9 +66,14 @@ def linear_baseline(shapes: Mapping[int, Shape]) -> Run:
         init="glorot",
         l2=1.0,
         schedule=None,
-        tolerance=1e-3 if shapes[fold].training_rows * shapes[fold].inputs > 1e7 else 1e-5,
+        tolerance=1e-5,
         class_weight="none" if task.kind == "classes" else None,
     )
+    # On this much data, a few epochs of small batches come as close as a hundred full ones.
+    if shapes[fold].training_rows > 20_000 and shapes[fold].inputs > 200:
+        batches = {"solver": "adam", "batch_size": 256, "learning_rate": 0.004, "l2": 0.0}
+        stopping = {"schedule": "adaptive", "epochs": 12, "patience": 1, "tolerance": 2e-3}
+        setting = Setting(**(vars(setting) | batches | stopping))
     return Run.of(setting, 0, fold, shapes[fold].digest)
 
 

@@ -65,12 +65,15 @@ class Comparison:
         """Whether the data tells two settings' `row_scores` apart.
 
         They are compared in pairs, on the same rows and seeds. Both were sampled, so the variance
-        of the difference has a term for each; training rows are no sample of anything.
+        of the difference has a term for each; training rows are no sample of anything. The seeds'
+        term is capped by the rows' or by the better setting's own spread: otherwise a setting
+        that fails on some seeds would tie by being erratic.
         """
-        difference = first - second
-        variance = difference.mean(1).var(ddof=1) / len(first) if len(first) > 1 else 0.0
-        if self.validated:
-            variance += variance_of_mean(difference.mean(0), self._units)
+        difference, better = first - second, min(first, second, key=lambda scores: scores.mean())
+        variance = variance_of_mean(difference.mean(0), self._units) if self.validated else 0.0
+        if (seeds := len(first)) > 1:
+            paired, own = (scores.mean(1).var(ddof=1) / seeds for scores in (difference, better))
+            variance += min(paired, max(variance, 2 * own))
         return bool(abs(difference.mean()) > Z * math.sqrt(variance) + 1e-12 * abs(first.mean()))
 
 

@@ -13,7 +13,7 @@ from mlp.grid import WHOLE_BATCH_SOLVERS, Run, Setting
 from mlp.search.folds import Shape
 from mlp.search.runner import build, stack_key
 
-CACHE_BYTES = 2**20
+CACHE_BYTES = 2**22
 LONGEST_JOB = 600.0
 
 
@@ -36,11 +36,11 @@ def cost(setting: Setting, shape: Shape) -> Cost:
     )
     steps, width = -(-rows // size), max(size, 2)
     passes = 3 if setting.solver == "adam" else 1
-    per_row = weights * 3.5e-11 + units * 1.2e-9 + shape.task.size * 1e-9
-    step = width * per_row + weights * 3e-10 * passes + len(network.sizes) * 1e-7
+    per_row = weights * 2.1e-11 + units * 0.5e-9 + shape.task.size * 1.3e-9
+    step = width * per_row + weights * 2e-10 * passes + len(network.sizes) * 1e-7
     each = steps * step + (shape.validation_rows or rows) * per_row / 2
     return Cost(
-        shared=steps * (6e-6 * len(network.sizes) + size * shape.inputs * 2e-10) + 2e-4,
+        shared=steps * (5e-6 * len(network.sizes) + size * shape.inputs * 1e-9) + 2e-4,
         each=each * (10 if setting.solver == "newton" else 1),
         hot_bytes=4 * ((2 + passes) * weights + 2 * units * width),
         all_bytes=4 * ((64 if whole else 14) * weights + 4 * units * max(width, 256) + 8 * rows),
@@ -103,25 +103,32 @@ def make_stacks(
             len(same) * alone,
         )
         stacks += whole.cut(math.ceil(pieces))
-    share = sum(stack.seconds for stack in stacks) / workers
-    done = []
-    while stacks:
-        stack = stacks.pop()
-        # Halving a stack repeats its shared cost, so that must be the smaller part.
-        worthwhile = len(stack.runs) * stack.cost.each > 2 * stack.cost.shared
-        too_long = stack.seconds > share or (worthwhile and stack.seconds > share / 2)
-        if workers > 1 and len(stack.runs) > 1 and too_long and stack.seconds > 0.2:
-            stacks += stack.cut(2)
-        else:
-            done.append(stack)
-    return sorted(done, key=lambda stack: -stack.seconds)
+    # Halving a stack repeats its shared cost, so go on only while the last core ends sooner.
+    best = stacks = sorted(stacks, key=lambda stack: -stack.seconds)
+    for _ in range(2 * workers if workers > 1 and len(stacks) < 8 * workers else 0):
+        divisible = [stack for stack in stacks if len(stack.runs) > 1 and stack.seconds > 0.2]
+        if not divisible:
+            break
+        rest = [stack for stack in stacks if stack is not divisible[0]]
+        stacks = sorted([*rest, *divisible[0].cut(2)], key=lambda stack: -stack.seconds)
+        if _finish(stacks, workers) < 0.97 * _finish(best, workers):
+            best = stacks
+    return best
+
+
+def _finish(stacks: list[Stack], workers: int) -> float:
+    return max(sum(stack.seconds for stack in job) for job in _deal(stacks, workers))
 
 
 def make_jobs(stacks: list[Stack], workers: int) -> list[list[Stack]]:
     """Jobs of about equal length. Starting one takes a moment, so short stacks share a job."""
     total = sum(stack.seconds for stack in stacks)
-    rounds = max(1, min(4, int(total / workers / 4)), math.ceil(total / workers / LONGEST_JOB))
-    count = min(len(stacks), workers * rounds, 1 + int(total / 0.3))
+    rounds = max(1, min(4, int(total / workers / 10)), math.ceil(total / workers / LONGEST_JOB))
+    return _deal(stacks, min(len(stacks), workers * rounds, 1 + int(total / 0.3)))
+
+
+def _deal(stacks: list[Stack], count: int) -> list[list[Stack]]:
+    """Each stack in turn to the job that has least."""
     jobs: list[list[Stack]] = [[] for _ in range(count)]
     loads = [(0.0, index) for index in range(count)]
     for stack in stacks:

@@ -18,6 +18,16 @@ def variance_of_mean(values: Array, units: Array) -> float:
     return float(np.square(deviations).sum() / len(values) ** 2 * count / max(1, count - 1))
 
 
+def margin(values: Array, units: Array) -> float:
+    """Half the width of a 95% interval for the mean, by Student's t if the units are few."""
+    factor = Z
+    if units.max() < 200:
+        from scipy.special import stdtrit
+
+        factor = stdtrit(units.max(), 0.975)
+    return factor * math.sqrt(variance_of_mean(values, units))
+
+
 def balancing(y: Array) -> Array:
     """Row weights under which the mean error is the mean of the classes' errors."""
     _, classes, counts = np.unique(y, return_inverse=True, return_counts=True)

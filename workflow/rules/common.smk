@@ -32,13 +32,21 @@ def receipt(stage):
     return str(WORKSPACE.receipt(stage))
 
 
+def stamp(stage):
+    return str(WORKSPACE.stamp(stage))
+
+
 def log_file(name):
     return str(WORKSPACE.log(name))
 
 
 def job(stage):
-    """A stage's command. `script:` would not do: it fails if Python's path has a space."""
-    return shlex.join([sys.executable, "-P", "-m", "mlp.pipeline", stage, str(WORKSPACE.folder)])
+    """A stage's command. `script:` would not do: it fails if Python's path has a space.
+
+    As a function of the output, Snakemake does not record it, for which it would import pandas.
+    """
+    command = [sys.executable, "-P", "-m", "mlp.pipeline", stage, str(WORKSPACE.folder)]
+    return lambda wildcards, output: shlex.join(command)
 
 
 def trained(rung):
@@ -59,7 +67,7 @@ def all_trained(wildcards):
 
 def workers(wildcards):
     """How many jobs can run at once: the cores here, or --jobs on a cluster."""
-    return workflow.cores if workflow.local_exec else min(workflow.nodes, 10_000)
+    return workflow.cores if workflow.local_exec else min(workflow.nodes, 500)
 
 
 def needs(wildcards):

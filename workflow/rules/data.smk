@@ -18,6 +18,7 @@ rule split:
     """Read and check the table, and seal its test rows in a file of their own."""
     input:
         receipt("download"),
+        stamp("split"),
     output:
         receipt("split"),
         result("data.json"),

@@ -2,6 +2,7 @@ rule report:
     """Write the verdict and the figures. It needs nothing of MLflow."""
     input:
         receipt("evaluate"),
+        stamp("report"),
     output:
         receipt("report"),
         report(result("report.html"), caption="../report/page.rst", category="Report"),

@@ -43,6 +43,7 @@ rule select:
     """Summarize the runs and choose a setting, on validation rows alone."""
     input:
         all_trained,
+        stamp("select"),
     output:
         receipt("select"),
         report(result("runs.csv"), caption="../report/runs.rst", category="Tables"),
@@ -62,6 +63,7 @@ rule evaluate:
     """Open the test rows for the chosen setting and its baselines, and save the model."""
     input:
         receipt("select"),
+        stamp("evaluate"),
     output:
         receipt("evaluate"),
         result("selected.json"),
