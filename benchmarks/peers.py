@@ -20,12 +20,14 @@ from mlp.data.readers import read_table
 
 LETTERS = "https://archive.ics.uci.edu/ml/machine-learning-databases/letter-recognition/letter-recognition.data"
 SIZES = [8, 16, 32, 64, 128]
+MOMENTA = [0, 0.5, 0.9, 0.95]
+KEYS = ("hidden", "momentum", "seeds", "batch_size", "epochs", "learning_rate")
 WORKLOADS = {
-    "small": ("digits", {"hidden": SIZES, "seeds": 5, "batch_size": 32, "epochs": 100, "learning_rate": 0.02}),
-    "online": ("digits", {"hidden": [16, 32, 64], "seeds": 3, "batch_size": 1, "epochs": 20, "learning_rate": 0.002}),
-    "table": ("letters", {"hidden": SIZES, "seeds": 3, "batch_size": 64, "epochs": 60, "learning_rate": 0.05}),
-    "images": ("mnist", {"hidden": SIZES[1:], "seeds": 2, "batch_size": 128, "epochs": 10, "learning_rate": 0.02, "momentum": [0, 0.5, 0.9]}),
-}  # fmt: skip
+    "small": ("digits", SIZES, MOMENTA, 5, 32, 100, 0.02),
+    "online": ("digits", SIZES[1:4], MOMENTA, 3, 1, 20, 0.002),
+    "table": ("letters", SIZES, MOMENTA, 3, 64, 60, 0.05),
+    "images": ("mnist", SIZES[1:], MOMENTA[:3], 2, 128, 10, 0.02),
+}
 PYTHON = [sys.executable, "-m"]
 SNAKEMAKE = [*PYTHON, "snakemake", "--cores", "all", "--configfile", "study.yaml", "--snakefile"]
 CONTESTANTS = {
@@ -85,8 +87,8 @@ def main():
     options = parser.parse_args()
     medians, errors = {}, {}
     for workload in options.workloads:
-        data, sweep = WORKLOADS[workload]
-        sweep = {"momentum": [0, 0.5, 0.9, 0.95], "patience": None, **sweep}
+        data, *values = WORKLOADS[workload]
+        sweep = dict(zip(KEYS, values, strict=True), patience=None)
         names = [name for name in options.only if workload in ONLY_ON.get(name, WORKLOADS)]
         times = {name: [] for name in names}
         with tempfile.TemporaryDirectory() as scratch:

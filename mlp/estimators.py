@@ -47,6 +47,13 @@ class SparseRows:
         out[...] = self[rows.ravel()]
 
 
+class MeanSquared(losses.Squared):
+    """scikit-learn descends the sum over outputs, but reports and watches their mean."""
+
+    def value(self, a: Array, t: Array) -> Array:
+        return super().value(a, t) / self.units
+
+
 def _with_ones(x: Any) -> Any:
     ones = np.ones((x.shape[0], 1), x.dtype)
     if sparse.issparse(x):
@@ -325,7 +332,8 @@ class MLPRegressor(RegressorMixin, _Perceptron):  # type: ignore[misc]
 
     def _encode(self, y: Array, first: bool, classes: Any) -> Array:
         values: Array = check_array(y.reshape(len(y), -1), dtype=float)
-        kind = losses.Poisson if self.loss == "poisson" else losses.Squared
+        squared = MeanSquared if self._is_stochastic() else losses.Squared
+        kind = losses.Poisson if self.loss == "poisson" else squared
         self._loss: losses.Loss = kind(Task("values", values.shape[1]))
         return values
 

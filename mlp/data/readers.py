@@ -88,7 +88,7 @@ def _workbook(path: Path, reading: Reading) -> Iterator[Table]:
     if zipfile.is_zipfile(path):
         _require_small_archive(path)
     try:
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
     except CalamineError as error:
         raise ValueError(f"it is no workbook ({error})") from None
     names, wanted = book.sheet_names, reading.sheet

@@ -42,7 +42,8 @@ class Scorer:
     def padded(self, array: Array, rows: slice) -> Array:
         if rows.stop - rows.start == self._width:
             return array[rows]
-        return array[np.arange(rows.start, rows.start + self._width).clip(max=rows.stop - 1)]
+        places: Array = np.arange(rows.start, rows.start + self._width).clip(max=rows.stop - 1)
+        return array[places]
 
     def row_scores(self, rows: Rows) -> Iterator[tuple[Array, Array]]:
         """Chunks (runs, rows) of each row's weighted loss and its error."""

@@ -71,9 +71,8 @@ def linear_baseline(shapes: Mapping[int, Shape]) -> Run:
     )
     # On this much data, a few epochs of small batches come as close as a hundred full ones.
     if shapes[fold].training_rows > 20_000 and shapes[fold].inputs > 200:
-        batches = {"solver": "adam", "batch_size": 256, "learning_rate": 0.004, "l2": 0.0}
-        stopping = {"schedule": "adaptive", "epochs": 12, "patience": 1, "tolerance": 2e-3}
-        setting = Setting(**(vars(setting) | batches | stopping))
+        setting = replace(setting, solver="adam", batch_size=256, learning_rate=0.004, l2=0.0)
+        setting = replace(setting, schedule="adaptive", epochs=12, patience=1, tolerance=2e-3)
     return Run.of(setting, 0, fold, shapes[fold].digest)
 
 
