@@ -101,6 +101,7 @@ def test_ids_and_text_are_dropped_but_a_sorted_measurement_is_not():
         same=7,
         blank=np.nan,
         depth=np.sort(NOISE) + RNG.normal(0, 0.5, 300),
+        hr=np.arange(300) % 24,
         year=1700 + RNG.permutation(300),
     )
     assert set(checked(frame).dropped) == {"n", "CustomerID", "ref", "remark", "same", "blank"}

@@ -67,11 +67,7 @@ def init(
         split["group"] = groups[0]
     if codes := advice.coded_columns(dataset):
         data["categorical"] = [*data.get("categorical", []), *codes]
-    if (
-        not time
-        and "column" not in split
-        and (folds := advice.folds(table, dataset, split.get("group")))
-    ):
+    if not time and (folds := advice.folds(table, dataset, split)):
         split["folds"] = folds
     dataset = dataset if before == (data, split) else checked()
     described = dataset.describe()
@@ -118,7 +114,7 @@ def _yaml(keys: dict[str, Any], leaks: list[str], indent: str = "") -> str:
     text = ""
     for key, value in keys.items():
         if isinstance(value, dict):
-            text += f"{key}:\n{_yaml(value, [], '  ')}"
+            text += f"{key}:\n{_yaml(value, [], '  ')}" if value else ""
         else:
             line = (
                 f"{indent}{key}: "

@@ -111,7 +111,8 @@ def _is_id(name: str, values: Array, rows: Array, rows_in_file: int) -> bool:
     timestamps = any(1e9 * unit < values.min() < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
     if timestamps or (MEASURES & set(words(name)) and not re.fullmatch(r"x\d+", name)):
         return False
-    counts_rows = np.mean(np.abs(np.diff(values)) == np.diff(rows)) > 0.9
+    # A count that starts again and again, as the hour of a day does, is a measurement.
+    counts_rows = unique > 0.4 and np.mean(np.abs(np.diff(values)) == np.diff(rows)) > 0.9
     shuffled_count = unique == 1 and len(values) >= 30 and np.ptp(values) < 1.1 * rows_in_file
     # With no header to go by, long numbers in the first column are serial numbers.
     serial = name == "column_1" and unique > 0.9 and values.min() >= 1e4 and np.median(values) > 1e5

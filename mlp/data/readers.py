@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -88,12 +89,13 @@ def _workbook(path: Path, reading: Reading) -> Iterator[Table]:
     if zipfile.is_zipfile(path):
         _require_small_archive(path)
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        book = CalamineWorkbook.from_path(path)
     except CalamineError as error:
         raise ValueError(f"it is no workbook ({error})") from None
     names, wanted = book.sheet_names, reading.sheet
+    sheet = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
     if wanted is None:
-        sheets = (book.get_sheet_by_name(name) for name in names)
+        sheets = map(sheet, names)
         name = next((s.name for s in sheets if s.height > 3 and s.width > 1), names[0])
     elif same := [name for name in names if name.casefold() == str(wanted).casefold()]:
         name = same[0]
@@ -107,7 +109,7 @@ def _workbook(path: Path, reading: Reading) -> Iterator[Table]:
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
         [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
-        for row in book.get_sheet_by_name(name).to_python()
+        for row in sheet(name).to_python()
     )
     as_text = replace(reading, separator=",", encoding="utf-8")
     for table in read_delimited(io.BytesIO(text.getvalue().encode()), as_text):

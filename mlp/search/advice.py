@@ -9,13 +9,13 @@ from mlp.config.loading import parse_study
 from mlp.data import cells
 from mlp.data.dataset import Dataset
 from mlp.data.preprocessing import MOST_LEVELS
-from mlp.data.splits import SPELLINGS
+from mlp.data.splits import SPELLINGS, VALIDATION, stated_parts
 from mlp.data.table import Table, words
 from mlp.nn.task import Task
 from mlp.search.folds import Shape
 from mlp.search.stacks import cost
 
-BUDGET = 150.0
+BUDGET = 110.0
 """Core-seconds if every run went to its last epoch. Early stopping ends most by half-way."""
 FOLDS_BELOW = 5000
 CODES = {
@@ -58,9 +58,11 @@ def coded_columns(dataset: Dataset) -> list[str]:
     return found
 
 
-def folds(table: Table, dataset: Dataset, group: str | None) -> int | None:
-    """Cross-validation where there are few rows, or few groups."""
-    rows = len(dataset.development)
+def folds(table: Table, dataset: Dataset, split: dict[str, Any]) -> int | None:
+    """Cross-validation where there are few rows or few groups, unless validation rows are given."""
+    if "column" in split and (stated_parts(table.frame[split["column"]]) == VALIDATION).any():
+        return None
+    rows, group = len(dataset.development), split.get("group")
     units = int(0.8 * table.frame[group].nunique()) if group in table.frame else rows
     return min(5, units) if units > 2 and (rows < FOLDS_BELOW or units < 100) else None
 
