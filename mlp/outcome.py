@@ -34,6 +34,11 @@ class Outcome:
         content: dict[str, Any] = read_json(self.workspace.folder / "data.json")
         return content
 
+    @property
+    def source_name(self) -> str:
+        """The source without its folder or its server."""
+        return self.study.data.source.partition("?")[0].rstrip("/").rpartition("/")[2]
+
     @cached_property
     def development(self) -> Part:
         return Part.load(self.workspace.part("development"))

@@ -21,7 +21,7 @@ from mlp.report.sweep import number
 
 # Okabe and Ito's palette, which stays distinct under the common colour blindnesses.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
-MARKERS = "os^DvP*X"
+MARKERS, GLYPHS = "os^DvP*X", "●■▲◆▼✚★✖"
 INK = "#222222"
 SIZE = (4.9, 3.5)
 
@@ -76,7 +76,7 @@ def legend(ax: Axes, title: str = "") -> None:
     """Above the plot, where it hides no line. Of many entries it shows a spread."""
     handles, labels = ax.get_legend_handles_labels()
     if labels:
-        picked = np.unique(np.linspace(0, len(labels) - 1, min(8, len(labels))).round().astype(int))
+        picked = spread(len(labels), 8)
         ax.legend(
             [handles[at] for at in picked],
             [labels[at] for at in picked],
@@ -108,6 +108,11 @@ def scale(
     else:
         axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%" if percent else number(value))
+
+
+def spread(count: int, most: int) -> list[int]:
+    """At most `most` places out of `count`, evenly apart."""
+    return sorted({round(place) for place in np.linspace(0, count - 1, min(count, most))})
 
 
 def thinned(count: int, most: int = 250) -> Array:

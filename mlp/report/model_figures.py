@@ -179,8 +179,9 @@ def mistakes_table(sweep: Sweep) -> pd.DataFrame:
             true=names[y], predicted=names[outputs.argmax(1)], confidence=confidence
         )
     rows, column = np.arange(len(y)), np.abs(outputs - y).argmax(1)
+    if outcome.task.size > 1:
+        table["target"] = np.array(outcome.data["target"], object)[column]
     return table.assign(
-        target=np.array(outcome.data["target"], object)[column],
         true=[number(value) for value in y[rows, column]],
         predicted=[number(value) for value in outputs[rows, column]],
     )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mlp.report.sweep import Sweep, network, number
 
-SAME_PACE = 1.3
-"""Epoch counts within this ratio count as the same."""
+SAME_PACE, SAME_STEP = 1.3, 1.55
+"""Epoch counts, and step lengths, within these ratios count as the same."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def compare_momenta(sweep: Sweep) -> Momenta | None:
     base, rest = sound.iloc[0], sound.iloc[1:]
     table = table.assign(pace=sound.pace, differs=rest.apply(differ, axis=1, second=base))
     top, quickest = rest.loc[rest.val_score.idxmin()], rest.loc[rest.pace.idxmin()]
-    without = "none" if base.momentum == 0 else f"momentum {base.momentum:g}"
+    without = "no momentum" if base.momentum == 0 else f"momentum {base.momentum:g}"
     told = "tells them apart" if table.differs[top.name] else "cannot tell them apart"
     sentences = [
         f"With {network(anchor.hidden)}, momentum {top.momentum:g} ends at a {sweep.score_name} of "
@@ -70,15 +70,16 @@ def compare_momenta(sweep: Sweep) -> Momenta | None:
     factor = quickest.step / quickest.learning_rate * (1 - base.momentum)
     if math.isinf(factor):
         return Momenta(table, common, sentences)
-    if plain.step.max() < 0.7 * quickest.step:
+    mismatch = np.log(plain.step / quickest.step).abs()
+    if mismatch.min() > math.log(SAME_STEP):
         sentences.append(
             f"That effect cannot be told from a larger learning rate: momentum "
             f"{quickest.momentum:g} makes the steps {number(factor)} times longer, and the sweep "
-            f"has no rate that large. To find out, add {quickest.learning_rate * factor:.3g} to "
+            f"has no rate that matches. To find out, add {quickest.learning_rate * factor:.3g} to "
             "sweep.learning_rate."
         )
         return Momenta(table, common, sentences)
-    rival = plain.loc[np.log(plain.step / quickest.step).abs().idxmin()]
+    rival = plain.loc[mismatch.idxmin()]
     larger = (
         f"a learning rate of {rival.learning_rate:g} with {without}, whose steps are about as long,"
     )

@@ -54,9 +54,7 @@ def network_figures(sweep: Sweep) -> Iterator[Picture]:
 def _side_by_side(sweep: Sweep) -> list[tuple[str, Model]]:
     few = len(sweep.summary) <= MOST_PANELS
     rows = (sweep.summary if few else sweep.best_of(["hidden"])).query("diverged == 0")
-    picked = np.unique(
-        np.linspace(0, len(rows) - 1, min(len(rows), MOST_PANELS)).round().astype(int)
-    )
+    picked = canvas.spread(len(rows), MOST_PANELS)
     found = []
     for at, row in rows.iloc[picked].iterrows():
         runs = sweep.runs[sweep.runs.setting == at]

@@ -1,9 +1,11 @@
 """Putting the report together as one HTML file, with its figures also as files."""
 
 import io
+import os
 import platform
 import shlex
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -30,7 +32,7 @@ def write_report(outcome: Outcome) -> list[str]:
     with canvas.theme():
         figures = {
             "size": [*sweep_figures.size_figures(sweep)],
-            "momentum": [sweep_figures.momentum_figure(sweep, momenta)] if momenta else [],
+            "momentum": [*sweep_figures.momentum_figures(sweep, momenta)] if momenta else [],
             "keys": [*sweep_figures.key_figures(sweep), *sweep_figures.gradient_figure(sweep)],
             "networks": [*network_figures(sweep)],
             "model": [*model_figures(sweep)],
@@ -71,10 +73,15 @@ def write_report(outcome: Outcome) -> list[str]:
 
 
 def _study_text(outcome: Outcome) -> str:
-    """With every default filled in."""
+    """With every default filled in, and paths that work from the results folder."""
     study = outcome.study.model_dump(mode="json")
     if study["sweep"]["solver"] == ["perceptron"]:
         study["sweep"]["hidden"] = ["linear"]
+    for key in ("source", "test_source"):
+        if Path(study["data"][key] or "").is_absolute():
+            study["data"][key] = os.path.relpath(
+                study["data"][key], outcome.workspace.folder.resolve()
+            )
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style, yaml.width = None, 100
     yaml.representer.add_representer(
@@ -108,11 +115,11 @@ def _settings_table(sweep: Sweep) -> dict[str, Any]:
     """Each cell is its text and the number that it sorts by, if any."""
     rows = sweep.summary.sort_values(["unfit", "val_score", "weights"], kind="stable")
     rows = rows[(rows.reset_index().index < LISTED_SETTINGS) | rows.selected.to_numpy()]
-    errors = {"val_error_mean": f"{sweep.part} {sweep.error_name}", "val_error_se": "± s.e."}
+    errors = {"val_error_mean": f"{sweep.part} {sweep.error_name}", "val_error_se": "±\xa0s.e."}
     if sweep.part == "validation":
         errors["train_error_mean"] = f"training {sweep.error_name}"
     if "test_error_mean" in rows:
-        errors |= {"test_error_mean": f"test {sweep.error_name}", "test_error_sd": "± s.d."}
+        errors |= {"test_error_mean": f"test {sweep.error_name}", "test_error_sd": "±\xa0s.d."}
     scored, keys = sweep.metric != "error", sweep.outcome.swept
     body = []
     for at, row in rows.to_dict("index").items():

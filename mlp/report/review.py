@@ -1,5 +1,6 @@
 """What is wrong with the sweep itself, each with the lines to change in the study."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,14 @@ def _line(key: str, values: Iterable[object]) -> str:
     return f"sweep:\n  {key}: [{', '.join(map(shown, dict.fromkeys(values)))}]"
 
 
+def _slower(sweep: Sweep, rate: float) -> str:
+    """The learning rates, with a third of `rate` in place of it and of any above."""
+    rates = sweep.summary.learning_rate.dropna()
+    return _line(
+        "learning_rate", sorted([*map(float, rates[rates < rate]), float(f"{rate / 3:.2g}")])
+    )
+
+
 def _edges(sweep: Sweep) -> Iterator[Advice]:
     grid, summary, chosen = sweep.outcome.study.sweep, sweep.summary, sweep.chosen
     setting, ties = sweep.setting(chosen), summary[summary.tie]
@@ -38,7 +47,9 @@ def _edges(sweep: Sweep) -> Iterator[Advice]:
         smaller = max(1, setting.layers[0] // 2)
         text = "The smallest hidden layer tried is enough, so a smaller one may be too."
         yield Advice(
-            "The winner is on the grid's edge", text, _line("hidden", [smaller, *grid.hidden])
+            "The winner is on the grid's edge",
+            text,
+            _line("hidden", sorted([str(smaller), *grid.hidden], key="linear".__ne__)),
         )
     rates, rate = sorted(summary.learning_rate.dropna().unique()), setting.learning_rate
     if (
@@ -75,10 +86,7 @@ def _diverged(sweep: Sweep) -> Iterator[Advice]:
     if (lost.momentum == 1).all():
         lines = _line("momentum", [min(m, 0.95) for m in sweep.outcome.study.sweep.momentum])
     elif lost.learning_rate.notna().any():
-        lowest, rates = lost.learning_rate.min(), sweep.summary.learning_rate.dropna()
-        lines = _line(
-            "learning_rate", [*map(float, rates[rates < lowest]), float(f"{lowest / 3:.2g}")]
-        )
+        lines = _slower(sweep, lost.learning_rate.min())
     else:
         lines = "data:\n  normalize: standard"
     yield Advice("Runs diverged", text, lines)
@@ -86,7 +94,16 @@ def _diverged(sweep: Sweep) -> Iterator[Advice]:
 
 def _unfinished(sweep: Sweep) -> Iterator[Advice]:
     runs = sweep.runs
-    going = runs[(runs.status == "max_epochs") & (runs.best_epoch > 0.95 * runs.epochs)]
+
+    def gaining(run_id: str) -> bool:
+        """By a percent or more in the last tenth of its epochs, and not already at zero."""
+        losses = sweep.outcome.result(sweep.outcome.runs[run_id]).curves[:, 1]
+        return bool(
+            1e-4 < losses.min() < 0.99 * losses[: len(losses) * 9 // 10].min(initial=math.inf)
+        )
+
+    going = runs[(runs.status == "max_epochs") & (runs.best_epoch > 0.9 * runs.epochs)]
+    going = going[going.run_id.map(gaining).astype(bool)]
     own = (going.setting == sweep.chosen.name).any()
     if own or len(going) > len(runs) / 4:
         text = (
@@ -116,10 +133,7 @@ def _flat_units(sweep: Sweep) -> Iterator[Advice]:
         if sweep.outcome.study.data.normalize == "none":
             lines = "data:\n  normalize: minmax"
         elif worst.learning_rate > 0:
-            lines = _line(
-                "learning_rate",
-                [float(worst.learning_rate), float(f"{worst.learning_rate / 3:.2g}")],
-            )
+            lines = _slower(sweep, worst.learning_rate)
         else:
             lines = _line("l2", [0, 0.1])
         yield Advice(f"Units are {state}", text, lines)

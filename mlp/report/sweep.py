@@ -55,6 +55,9 @@ class Sweep:
         self.metric: str = outcome.selected["metric"]
         self.values = outcome.task.kind == "values"
         self.part = "validation" if outcome.comparison.validated else "training"
+        self._decimals = (
+            2 if self.best.val_error_mean < 0.05 and len(outcome.development) > 5000 else 1
+        )
         self.error_name = "RMSE" if self.values else "error"
         names = {"error": self.error_name, "balanced_error": "balanced error", "loss": "loss"}
         self.score_name = f"{self.part} {names[self.metric]}"
@@ -66,7 +69,7 @@ class Sweep:
     def error(self, value: float) -> str:
         if math.isnan(value):
             return "–"
-        return number(value) if self.values else f"{value:.{1 + (0 < value < 0.02)}%}"
+        return number(value) if self.values else f"{value:.{self._decimals}%}"
 
     def score(self, value: float) -> str:
         return number(value) if self.metric == "loss" else self.error(value)

@@ -9,17 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from mlp.report import canvas
-from mlp.report.canvas import COLOURS, INK, MARKERS, Picture
+from mlp.report.canvas import COLOURS, GLYPHS, INK, MARKERS, Picture
 from mlp.report.momentum import Momenta
 from mlp.report.sweep import Sweep, label
+
+FEW_TOPOLOGIES = 10
 
 
 def size_figures(sweep: Sweep) -> Iterator[Picture]:
     yield _topology(sweep)
     if sweep.part == "validation":
         yield _generalization(sweep)
-    if sweep.summary.momentum.nunique() > 1:
-        yield _heat_map(sweep)
 
 
 def _over_weights(ax: Axes, runs: pd.DataFrame, column: str, colour: object, name: str) -> None:
@@ -34,39 +34,33 @@ def _over_weights(ax: Axes, runs: pd.DataFrame, column: str, colour: object, nam
     ax.plot([], [], color=colour, label=name)
 
 
-def _weights_axis(ax: Axes, sweep: Sweep) -> None:
-    sizes = sweep.summary.drop_duplicates("hidden").sort_values("weights")
-    canvas.scale(ax.xaxis, sizes.weights, log=sizes.weights.nunique() > 1)
-    places = np.log(sizes.weights.to_numpy(float))
-    ticks: list[tuple[float, int, list[str]]] = []
-    for place, weights, hidden in zip(places, sizes.weights, sizes.hidden, strict=True):
-        if not ticks or place - ticks[-1][0] > 0.13 * np.ptp(places):
-            ticks.append((place, weights, [hidden]))
-        elif len(sizes) <= 10:
-            ticks[-1][2].append(hidden)
-    names = [
-        f"{weights:,}\n" + "\n".join(label(h, 9) for h in same[:3]) for _, weights, same in ticks
-    ]
-    ax.set_xticks([weights for _, weights, _ in ticks], names, fontsize=8.5)
-    ax.set_xlabel("weights, and hidden units")
+def _weights_axis(ax: Axes, runs: pd.DataFrame, column: str) -> None:
+    """With each topology's name above its points, where there is room."""
+    canvas.scale(ax.xaxis, runs.weights, log=runs.weights.max() > 4 * runs.weights.min())
+    ax.set(xlabel="weights", xmargin=0.08, ymargin=0.1)
+    tops = runs.groupby("hidden").agg(weights=("weights", "first"), top=(column, "max"))
+    for hidden, (weights, top) in tops.iterrows() if len(tops) <= FEW_TOPOLOGIES else ():
+        text = label(hidden, 11)
+        ax.annotate(
+            text, (weights, top), (0, 7), textcoords="offset points", ha="center", fontsize=8
+        )
 
 
 def _depths(sweep: Sweep) -> str:
-    shapes = ("circles", "squares", "triangles", "diamonds")
     depths = sorted(set(sweep.summary.depth))
-    told = [f"{shapes[d]} {d or 'no'}" for d in depths if d < len(shapes)]
-    return (
-        f" Hidden layers: {', '.join(told).replace(' no', ' none')}."
-        if len(depths) > 1 and told
-        else ""
-    )
+    told = ", ".join(f"{GLYPHS[depth % len(GLYPHS)]}\xa0{depth or 'none'}" for depth in depths)
+    return f" Hidden layers: {told}." if len(depths) > 1 else ""
 
 
 def _topology(sweep: Sweep) -> Picture:
     ax, cells = canvas.axes(), sweep.best_of(["hidden", "momentum"])
     runs = sweep.runs_of(cells).join(cells.depth, on="setting")
     groups = list(runs.groupby("momentum", dropna=False))
-    picked = np.unique(np.linspace(0, len(groups) - 1, min(6, len(groups))).round().astype(int))
+    most = 6 if cells.hidden.nunique() <= FEW_TOPOLOGIES else 2
+    own_line = [
+        at for at, (_, own) in enumerate(groups) if sweep.chosen.momentum in set(own.momentum)
+    ]
+    picked = sorted({*canvas.spread(len(groups), most), *own_line})
     for at, colour in zip(picked, COLOURS, strict=False):
         momentum, own = groups[at]
         _over_weights(
@@ -84,10 +78,10 @@ def _topology(sweep: Sweep) -> Picture:
         edgecolor=INK,
         zorder=5,
     )
-    _weights_axis(ax, sweep)
+    _weights_axis(ax, runs, "val_score")
     canvas.scale(ax.yaxis, runs.val_score, sweep.in_percent)
     ax.set_ylabel(sweep.score_name)
-    if runs.momentum.notna().any():
+    if len(groups) > 1:
         canvas.legend(ax, "momentum")
     caption = (
         "Error against topology: the mean and range over seeds. The ring marks the selected "
@@ -106,7 +100,7 @@ def _generalization(sweep: Sweep) -> Picture:
     runs = sweep.runs_of(cells).join(cells.depth, on="setting")
     _over_weights(ax, runs, "train_error", COLOURS[0], "training")
     _over_weights(ax, runs, "val_error", COLOURS[3], "validation")
-    _weights_axis(ax, sweep)
+    _weights_axis(ax, runs, "val_error")
     canvas.scale(ax.yaxis, [*runs.train_error, *runs.val_error], not sweep.values)
     ax.set_ylabel(sweep.error_name)
     canvas.legend(ax)
@@ -183,14 +177,15 @@ def _curves(sweep: Sweep, rows: pd.DataFrame, key: str, column: int = 1) -> Axes
     return ax
 
 
-def momentum_figure(sweep: Sweep, momenta: Momenta) -> Picture:
+def momentum_figures(sweep: Sweep, momenta: Momenta) -> Iterator[Picture]:
+    yield _heat_map(sweep)
     ax = _curves(sweep, momenta.table, "momentum")
     ax.axhline(momenta.common_loss, color=INK, linestyle=":", linewidth=1)
     caption = (
         "The first seed's curves, from the same weights and batches. The dotted line is the "
         "common loss."
     )
-    return canvas.picture("momentum", ax, caption)
+    yield canvas.picture("momentum", ax, caption)
 
 
 def key_figures(sweep: Sweep) -> Iterator[Picture]:
@@ -244,7 +239,10 @@ def gradient_figure(sweep: Sweep) -> Iterator[Picture]:
         name = row.activation + f", {row.init}" * ("init" in sweep.outcome.swept)
         ax.plot(np.arange(len(sizes)) + 1, sizes, color=colour, marker=marker, label=name)
         seen += [*sizes]
-    canvas.scale(ax.yaxis, seen, log=True)
+    # At least two decades, so that a gradient that does not vanish looks level.
+    lowest = min(max(seen) / 100, *(size for size in seen if size > 0))
+    canvas.scale(ax.yaxis, [lowest, max(seen)], log=True)
+    ax.set_ylim(lowest / 2, max(seen) * 2)
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     ax.set(xlabel="layer, from the inputs", ylabel="gradient (root mean square)")
     canvas.legend(ax)

@@ -87,6 +87,8 @@ def _test(sweep: Sweep) -> list[str]:
     subject = (
         f"Its balanced error, {sweep.error(selected['test_balanced_error'])}," if balanced else "It"
     )
+    if selected["versus"]["constant"] == selected["versus"]["linear"]:
+        linear = linear.removeprefix(AGAINST[selected["versus"]["linear"]]).strip()
     sentences.append(f"{subject} {constant} and {linear}.")
     if balanced:
         recalls = {

@@ -65,7 +65,7 @@ def publish_report(client: MlflowClient, run: str, outcome: Outcome) -> None:
 
 def _dataset(outcome: Outcome) -> Dataset:
     source = outcome.study.data.source
-    name = source.partition("?")[0].rstrip("/").rpartition("/")[2]
+    name = outcome.source_name
     profile = json.dumps({"rows": outcome.data["rows"], "features": len(outcome.data["features"])})
     kind, place = ("http", "url") if "://" in source else ("local", "uri")
     return Dataset(
