@@ -109,7 +109,8 @@ def test_the_ui_opens_on_the_runs_sorts_them_and_compares_curves(finished, brows
         page.get_by_role("button", name="Compare").click()
         expect(page.get_by_text("Comparing 3 Runs").first).to_be_visible()
         page.get_by_role("link", name="val_loss", exact=True).click()
-        expect(page.locator(".scatterlayer .trace path.js-line")).to_have_count(3)
+        # Each run has a raw and a smoothed line.
+        expect(page.locator(".scatterlayer .trace path.js-line")).to_have_count(6)
 
 
 def test_the_served_model_gives_what_predict_gives(finished):

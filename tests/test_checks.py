@@ -189,6 +189,10 @@ def test_dates_in_any_format_give_the_same_inputs():
     )
     assert first.shape.inputs == inputs(loans()).shape.inputs + 5
     assert {fold.shape.digest for fold in others} == {first.shape.digest}
+    assert (
+        inputs(loans().assign(date=(days - pd.Timestamp("1899-12-30")).dt.days)).shape
+        == first.shape
+    )
     with pytest.raises(MlpError, match=r"data\.day_first"):
         checked(loans().assign(day=["01/02/2020", "03/04/2020"] * 150))
 

@@ -161,6 +161,19 @@ def test_a_test_file_with_a_comment_and_full_stops(tmp_path):
     assert "merged_classes" in kinds(dataset)
 
 
+@pytest.mark.parametrize("odd", ["−2", "é", "日本語", "a\0"])
+def test_one_odd_character_does_not_change_the_encoding(tmp_path, odd):
+    (tmp_path / "t.csv").write_text(loans().to_csv(index=False) + f"1,2,3,{odd},paid\n", "utf-8")
+    assert (
+        odd.rstrip("\0") in cells.distinct(read_table(tmp_path / "t.csv", Reading()).frame.city)[1]
+    )
+
+
+def test_points_mark_thousands_where_commas_mark_decimals(tmp_path):
+    (tmp_path / "t.csv").write_text('a,b\n"0,5",1.234\n"12,25",17\n"3,5",2.000\n')
+    assert read_table(tmp_path / "t.csv", Reading()).frame.b.tolist() == ["1234", "17", "2000"]
+
+
 def test_chunks_join_up(tmp_path):
     loans().to_csv(tmp_path / "t.csv", index=False)
     chunks = [table.frame for table in read_chunks(tmp_path / "t.csv", Reading(chunk_cells=350))]

@@ -91,7 +91,12 @@ def parser() -> argparse.ArgumentParser:
     add("study", type=Path, metavar="STUDY")
     add("--json", action="store_true", dest="as_json", help="print what data.json will hold")
 
-    add = command("run", "run a study, or continue it", "loans.yaml --cores 4")
+    add = command(
+        "run",
+        "run a study, or continue it",
+        "loans.yaml --cores 4\n  mlp run loans.yaml --profile slurm -- --jobs 100    (after "
+        "--, for Snakemake)",
+    )
     add("study", type=Path, metavar="STUDY")
     add("--cores", "-c", type=_count, metavar="N", help="default: all")
     add("--profile", help="a Snakemake profile: `slurm`, or a folder of your own")
@@ -113,7 +118,11 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    arguments = vars(parser().parse_args())
+    given, passed = sys.argv[1:], {}
+    if given[:1] == ["run"]:
+        end = given.index("--") if "--" in given else len(given)
+        given, passed = given[:end], {"options": given[end + 1 :]}
+    arguments = vars(parser().parse_args(given)) | passed
     from mlp.pipeline.messages import EXPECTED, explain
 
     gc.set_threshold(200_000)

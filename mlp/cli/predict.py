@@ -21,6 +21,7 @@ def predict(results: Path, source: str, **options: Any) -> int:
     reading = Reading(
         expected=tuple(schema.source_columns),
         usual_decimal=schema.decimal,
+        every_row=True,
         chunk_cells=CHUNK_CELLS,
         **options,
     )

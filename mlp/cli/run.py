@@ -22,7 +22,7 @@ from mlp.workspace import RESULTS, Workspace
 WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").exists() else PACKAGE.parent / "workflow"
 
 
-def run(study: Path, cores: int | None, profile: str | None) -> int:
+def run(study: Path, cores: int | None, profile: str | None, options: list[str]) -> int:
     keys = read_study(study)
     grid.require_size(keys)
     workspace = Workspace(RESULTS / keys.name)
@@ -45,7 +45,7 @@ def run(study: Path, cores: int | None, profile: str | None) -> int:
     if cores or not profile:
         command += ["--cores", str(cores or "all")]
     # Not --configfile: Snakemake would treat the study as a template, which can hold code.
-    command += ["--config", f"study={study.resolve()}"]
+    command += [*options, "--config", f"study={study.resolve()}"]
     log = workspace.log("snakemake")
     log.parent.mkdir(parents=True, exist_ok=True)
     messages: list[str] = []

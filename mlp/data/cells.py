@@ -14,6 +14,8 @@ NO_CATEGORY = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "n
 NO_NUMBER = NO_CATEGORY | {"none", "-", "--", "–", "—", ".", "n.a", "nd", "missing", "unknown"}
 NO_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!"}
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+SERIAL_DAYS = (10_000, 80_000)
+"""The years 1927 to 2119 as a spreadsheet counts days, from the end of 1899."""
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?\d\d)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY_AND_MONTH = r"(\d{1,2})[-/.](\d{1,2})[-/.](?:\d\d){1,2}"
@@ -30,7 +32,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 def key(cell: object) -> str:
     """A cell without what differs between spellings of one value: `Yes.` is `yes`, `07` is `7`."""
-    text = " ".join(unicodedata.normalize("NFKC", str(cell)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(cell)).casefold().replace("\0", "").split())
     if NUMBER.fullmatch(text):
         return text.lstrip("0") or "0" if text.isdecimal() else f"{float(text) + 0:.17g}"
     return text.removesuffix(".") or text
@@ -39,7 +41,7 @@ def key(cell: object) -> str:
 def distinct(column: pd.Series) -> tuple[Array, list[str]]:
     """Each row's place in a list of the column's distinct cells, as text; empty cells are ''."""
     codes, cells = pd.factorize(column)
-    return codes, [*(str(cell).strip() for cell in cells.tolist()), ""]
+    return codes, [*(str(cell).rstrip("\0").strip() for cell in cells.tolist()), ""]
 
 
 def categories(column: pd.Series, missing: Collection[str] = ()) -> tuple[Array, list[str]]:
@@ -112,6 +114,11 @@ def seconds(column: pd.Series, day_first: bool, missing: Collection[str] = ()) -
     rest = text[dates.isna()]
     blank = rest.map(lambda cell: key(cell) in NO_NUMBER or key(cell) in missing).astype(bool)
     rest = rest[~blank]
+    serial = (
+        pd.to_numeric(rest, errors="coerce").where(lambda days: days.between(*SERIAL_DAYS)).dropna()
+    )
+    dates[serial.index] = pd.to_datetime(((serial - 25_569) * 86_400).round(), unit="s", utc=True)
+    rest = rest.drop(serial.index)
     # A date that starts with its year goes on with the month, whatever the other dates do.
     for year_first, group in rest.groupby(rest.str.match(r"\d{4}")):
         dayfirst = day_first and not year_first

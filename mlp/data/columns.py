@@ -18,6 +18,7 @@ SAMPLE_ROWS = 20_000
 FEW_LEVELS = 12
 ID_WORDS = {"id", "uuid", "guid", "#", "no", "nr", "num", "number", "key", "code"}
 ROW_NAMES = re.compile(r"(row ?(names?|id|num|number)?|index|idx|unnamed \d+|serial( no| number)?)")
+DATE_WORDS = {"date", "datetime", "timestamp"}
 MEASURES = {"year", "age", "day", "week", "month", "hour", "time", "t", "x", "timestamp", "date"}
 MEASURES |= {"temperature", "temp", "depth", "height", "weight", "distance", "dose", "size"}
 
@@ -56,6 +57,12 @@ def classify(
     if not coded and not other.any():
         if finite.all() and np.ptp(values) == 0:
             return Dropped("constant", "it has one value")
+        low, high = cells.SERIAL_DAYS
+        if (
+            DATE_WORDS & set(words(name))
+            and low < values[finite].min() <= values[finite].max() < high
+        ):
+            return Column(name, "date")
         if not kept and _is_id(name, values[finite], column.index[finite].to_numpy(), rows_in_file):
             return Dropped("id", "it is an id or a row number")
         return Column(name, "number")

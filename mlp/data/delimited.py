@@ -20,6 +20,7 @@ from mlp.errors import MlpError
 
 HEAD_BYTES = 2**20
 HEAD_ROWS = 200
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SPACED_NUMBERS = re.compile(r"\s*[-+.\deE?]+( +[-+.\deE?]+){2}")
 
 
@@ -38,6 +39,8 @@ class Reading:
     usual_decimal: str | None = None
     """The decimal mark to take if the file's own numbers could have either."""
     encoding: str | None = None
+    every_row: bool = False
+    """Keep the rows between others whose cells are all empty."""
     chunk_cells: int | None = None
     """Read about this many cells at a time, in the formats that allow it."""
 
@@ -48,14 +51,19 @@ def read_delimited(stream: IO[bytes], reading: Reading) -> Iterator[Table]:
         head += more
     whole = not stream.read(1)
     stream.seek(0)
-    usual = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(head, threshold=1, cp_isolation=usual).best()
-    encoding = reading.encoding or (match.encoding if match else "utf_8")
+    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
+    matches = charset_normalizer.from_bytes(head, threshold=9, cp_isolation=ENCODINGS)
+    found = min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
+    encoding = reading.encoding or ("utf_8" if head.isascii() else found)
     try:
-        text = head.decode(encoding).removeprefix("\ufeff")
+        text = head.decode(encoding).removeprefix("\ufeff").replace("\0", "")
         lines = list(islice(io.StringIO(text, newline=None), 5 * HEAD_ROWS))
         lines = lines if whole else lines[:-1] or lines
-        yield from _read(io.TextIOWrapper(stream, encoding), lines, reading)
+        for table in _read(io.TextIOWrapper(stream, encoding), lines, reading):
+            if encoding == "cp1252" != reading.encoding:
+                message = "Read as Windows-1252 text; if names look wrong, set data.encoding."
+                table.findings.append(Finding("encoding", [], message))
+            yield table
     except (UnicodeError, LookupError) as error:
         if isinstance(error, KeyError | IndexError):
             raise
@@ -87,6 +95,8 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
         text.readline()
     marks, decimal = _decimal_marks(layout, rows[layout.first :], separator, reading)
     verbatim = [find_column(reference, names, "data.target") for reference in reading.target]
+    parsed = "." if decimal is None or separator == "," else decimal
+    verbatim += [name for name, mark in marks.items() if mark != parsed]
     titles = [row for row in rows[: layout.first - layout.named] if any(row)]
     skipped = f"Skipped {len(titles)} line(s) above the table."
     try:
@@ -101,14 +111,14 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
                 header=None,
                 names=names,
                 index_col=False,
-                decimal=decimal or ".",
+                decimal=parsed,
                 dtype=dict.fromkeys(verbatim, "str"),
                 keep_default_na=False,
                 na_values=[""],
                 chunksize=max(1, (reading.chunk_cells or 2**60) // width),
             )
             for chunk in chunks:
-                table = from_frame(chunk.dropna(how="all"))
+                table = from_frame(_without_empty_rows(chunk, reading))
                 for name, mark in marks.items():
                     if not is_numeric(table.frame[name]):
                         table.frame[name] = undress(table.frame[name], mark)
@@ -124,6 +134,13 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
         ) from None
 
 
+def _without_empty_rows(chunk: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Rows of bare separators are no data. But a prediction is owed for each row above the last."""
+    if not (filled := chunk.notna().any(axis=1)).all():
+        return chunk[filled[::-1].cummax()[::-1] if reading.every_row else filled]
+    return chunk
+
+
 def _is_odd(row: list[str], rows: list[list[str]]) -> bool:
     """A lone short row has lost a field somewhere. Many short rows just leave off empty ends."""
     return any(row) and sum(len(other) == len(row) for other in rows) == 1
@@ -131,20 +148,21 @@ def _is_odd(row: list[str], rows: list[list[str]]) -> bool:
 
 def _dialect(lines: list[str], separator: str | None) -> tuple[str, str]:
     """The separator, where a space stands for any run of blanks, and the quote."""
-    import clevercsv
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    filled = [line for line in lines if line.strip()][:60]
-    sample = "".join(filled[: max(3, 20_000 * len(filled) // (1 + sum(map(len, filled))))])
-    dialect = (
-        clevercsv.Sniffer().sniff(sample, [separator or ",", *("" if separator else ";\t| ")])
-        if sample
-        else None
-    )
-    found = separator or (dialect and dialect.delimiter) or ";"
+    filled = [re.sub(" +", " ", line[:5000].strip(" \n")) for line in lines if line.strip()][:40]
+    sample = "\n".join(filled)
+    quotes = "\"'" if re.search(r"(?m)(^|[;,\t| ])'[^'\n]*'($|[;,\t| ])", sample) else '"'
+    # Of equally good dialects, the first wins.
+    usual = [SimpleDialect(s, q, "") for s in separator or ";,\t| " for q in quotes]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, usual)
+    # P is how evenly a dialect splits the lines, and T the share of cells of a known type. Odd
+    # text has no known type in any dialect, so T must not have the last word.
+    best = max(usual, key=lambda d: (scores[d].P or 0) * ((scores[d].T or 0) + 0.2))
     # Aligned columns may have a tab among their runs of spaces.
-    if not separator and found == "\t" and _SPACED_NUMBERS.match(filled[-1]):
-        found = " "
-    return found, "'" if dialect and dialect.quotechar == "'" else '"'
+    aligned = not separator and best.delimiter == "\t" and _SPACED_NUMBERS.match(filled[-1])
+    return " " if aligned else best.delimiter or ";", best.quotechar or '"'
 
 
 def _decimal_marks(
@@ -152,7 +170,7 @@ def _decimal_marks(
 ) -> tuple[dict[str, str], str | None]:
     """The decimal mark of each column of numbers, and that of the file if it shows one."""
     columns = {
-        name: Evidence({row[at] for row in rows if at < len(row)})
+        name: Evidence(dict.fromkeys(row[at] for row in rows if at < len(row)))
         for at, name in enumerate(layout.names)
     }
     usual = reading.decimal or decimal_mark(columns.values()) or reading.usual_decimal
@@ -167,4 +185,4 @@ def _decimal_marks(
             )
         if column.numeric:
             marks[name] = mark or "."
-    return marks, "." if usual == "," == separator else usual
+    return marks, usual

@@ -108,7 +108,7 @@ def _workbook(path: Path, reading: Reading) -> Iterator[Table]:
     # A sheet has titles and typed numbers just as a text file has, so it goes the same way.
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
+        [_unmistakable(cell) if isinstance(cell, float) else cell for cell in row]
         for row in sheet(name).to_python()
     )
     as_text = replace(reading, separator=",", encoding="utf-8")
@@ -117,6 +117,12 @@ def _workbook(path: Path, reading: Reading) -> Iterator[Table]:
             message = f"Read sheet {name!r} of {len(names)}; data.sheet chooses another."
             table.findings.append(Finding("sheet", [], message))
         yield table
+
+
+def _unmistakable(number: float) -> str:
+    """`3` for 3.0, and `1.2340` for 1.234, whose point could pass for a mark of thousands."""
+    text = str(number).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def _parquet(path: Path, reading: Reading) -> Iterator[Table]:

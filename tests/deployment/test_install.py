@@ -1,0 +1,42 @@
+"""A wheel and a git URL each install into a clean environment that runs a study from anywhere."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT, call, write_study
+
+UV = Path(sys.executable).with_name("uv")
+
+
+def python(version):
+    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
+    for path in (*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")):
+        if path and not subprocess.run([path, "--version"], capture_output=True).returncode:
+            return path
+    return pytest.skip(f"Python {version} is not installed")
+
+
+@pytest.mark.parametrize(
+    ("version", "origin"), [("3.11", "git"), ("3.12", "wheel"), ("3.13", "wheel"), ("3.13", "git")]
+)
+def test_install_and_run(tmp_path, version, origin):
+    environment, folder = tmp_path / "an environment", tmp_path / "my data"
+    call([UV, "venv", "--python", python(version), environment], tmp_path)
+    requirement = f"git+{ROOT.as_uri()}"
+    if origin == "wheel":
+        call([UV, "build", "--wheel", "--out-dir", tmp_path, ROOT], tmp_path)
+        (requirement,) = tmp_path.glob("*.whl")
+    call([UV, "pip", "install", "--python", environment / "bin" / "python", requirement], tmp_path)
+    command, bare = (
+        environment / "bin" / "mlp",
+        {"env": {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}},
+    )
+    assert "smallest adequate" in call([command, "run", write_study(folder)], folder, **bare).stdout
+    printed = call([command, "predict", "results/loans", "loans.csv"], folder, **bare).stdout
+    assert len(printed.splitlines()) == 301
+    shutil.rmtree(environment)
