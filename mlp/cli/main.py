@@ -128,7 +128,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    name = arguments.pop("command")
+    name = str(arguments.pop("command"))
     try:
         status = getattr(import_module(f"mlp.cli.{name}"), name)(**arguments)
         sys.stdout.flush()

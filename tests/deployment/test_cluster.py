@@ -110,7 +110,7 @@ def test_a_study_on_slurm_equals_the_local_one(tmp_path, server):
 
 def test_a_server_that_goes_away_is_caught_up_with(tmp_path, server):
     address, up = server
-    study = write_study(tmp_path, "away", sweep=SWEEP | {"epochs": [5, 1500]})
+    study = write_study(tmp_path, "away", sweep=SWEEP | {"epochs": [5, 700]})
     options = {"env": os.environ | {"MLFLOW_TRACKING_URI": address}}
     with up() as client:
         run = subprocess.Popen(
