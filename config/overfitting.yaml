@@ -2,7 +2,7 @@
 data: {source: noisy-moons}
 split: {validation: 0.4, test: 0.3}
 sweep:
-  hidden: [4, 64x64]
+  hidden: 64x64
   activation: relu
   solver: adam
   epochs: 1500

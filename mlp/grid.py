@@ -47,10 +47,13 @@ class Setting:
 
     def name(self, keys: list[str]) -> str:
         """A readable name from the `keys` that tell a sweep's settings apart."""
-        values = {key: getattr(self, key) for key in keys}
-        return " ".join(
-            f"{key}={shown(value)}" for key, value in values.items() if value is not None
-        )
+        values = {key: self.shown(key) for key in keys}
+        return " ".join(f"{key}={value}" for key, value in values.items() if value)
+
+    def shown(self, key: str) -> str:
+        """A value as a study spells it; nothing if the key has no effect."""
+        value = getattr(self, key)
+        return shown(value) if value is not None else "null" if key == "patience" else ""
 
 
 KEYS = [field.name for field in fields(Setting)]
@@ -93,12 +96,12 @@ def shown(value: object) -> str:
 
 def swept_keys(settings: list[Setting]) -> list[str]:
     """`hidden`, and every other key that takes several values."""
-    values = {key: {getattr(setting, key) for setting in settings} for key in KEYS}
-    return [
-        key
-        for key in KEYS
-        if key == "hidden" or len(values[key] - ({None} if key != "patience" else set())) > 1
-    ]
+    # The perceptron's loss and output follow from its solver.
+    implied = {"loss": {"", "perceptron"}, "output": {"", "step"}}
+    values = {
+        key: {setting.shown(key) for setting in settings} - implied.get(key, {""}) for key in KEYS
+    }
+    return [key for key in KEYS if key == "hidden" or len(values[key]) > 1]
 
 
 def require_size(study: Study) -> int:

@@ -82,7 +82,7 @@ def test_raw_inputs_saturate_sigmoids():
 
 
 def test_early_stopping_saves_the_epochs_that_only_overfit():
-    large = runs("overfitting").query("hidden == '64x64'")
+    large = runs("overfitting")
     stopping, endless = large[large.patience.notna()], large[large.patience.isna()]
     assert (endless.best_epoch < endless.epochs_trained / 4).all()
     assert stopping.epochs_trained.max() < 200

@@ -171,7 +171,7 @@ def mistakes_table(sweep: Sweep) -> pd.DataFrame:
     outcome = sweep.outcome
     worst = _worst(sweep)
     outputs, y = outcome.test_outputs[worst], outcome.test.y[worst]
-    table = pd.DataFrame({"row (from 0)": outcome.test.row[worst]})
+    table = pd.DataFrame({"row": outcome.test.row[worst]})
     if outcome.task.kind == "classes":
         names = np.array([*outcome.data["classes"], "(not in training)"], object)
         confidence = [f"{share:.1%}" for share in outputs.max(1)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from mlp.grid import Setting, shown
+from mlp.grid import Setting
 from mlp.outcome import Outcome
 
 
@@ -96,5 +96,4 @@ class Sweep:
         return self.runs[self.runs.setting.isin(settings.index) & (self.runs.status != "diverged")]
 
     def value(self, at: int, key: str) -> str:
-        value = getattr(self.settings[at], key)
-        return "–" if value is None else shown(value)
+        return self.settings[at].shown(key) or "–"

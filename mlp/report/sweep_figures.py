@@ -38,11 +38,17 @@ def _weights_axis(ax: Axes, runs: pd.DataFrame, column: str) -> None:
     """With each topology's name above its points, where there is room."""
     canvas.scale(ax.xaxis, runs.weights, log=runs.weights.max() > 4 * runs.weights.min())
     ax.set(xlabel="weights", xmargin=0.08, ymargin=0.1)
-    tops = runs.groupby("hidden").agg(weights=("weights", "first"), top=(column, "max"))
-    for hidden, (weights, top) in tops.iterrows() if len(tops) <= FEW_TOPOLOGIES else ():
-        text = label(hidden, 11)
+    spans = runs.groupby(["hidden", "weights"])[column].agg(["min", "max"])
+    for (hidden, weights), span in spans.iterrows() if len(spans) <= FEW_TOPOLOGIES else ():
+        # `linear` often has as many weights as a small hidden layer, so its name goes below.
+        height, shift = (span["min"], -12) if hidden == "linear" else (span["max"], 7)
         ax.annotate(
-            text, (weights, top), (0, 7), textcoords="offset points", ha="center", fontsize=8
+            label(hidden, 11),
+            (weights, height),
+            (0, shift),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
         )
 
 
@@ -167,6 +173,7 @@ def _curves(sweep: Sweep, rows: pd.DataFrame, key: str, column: int = 1) -> Axes
             linewidth=1.4,
             label=label(sweep.value(at, key)),
         )
+        ax.plot(len(curve), curve[-1], "o", color=colour, markersize=4, zorder=3)
         seen += [] if rows.diverged[at] else [*curve]
     canvas.scale(ax.yaxis, seen, column == 2 and not sweep.values)
     if seen and rows.diverged.any():

@@ -1,7 +1,6 @@
 """The answer in a few sentences, each computed from the numbers."""
 
 from mlp.errors import listing
-from mlp.grid import shown
 from mlp.report.sweep import Sweep, network
 
 AGAINST = {"better": "beats", "tie": "cannot be told from", "worse": "is worse than"}
@@ -16,9 +15,9 @@ def _choice(sweep: Sweep) -> list[str]:
     chosen, outcome = sweep.chosen, sweep.outcome
     setting = sweep.setting(chosen)
     others = [
-        f"{key.replace('_', ' ')} {shown(value)}"
+        f"{key.replace('_', ' ')} {value}"
         for key in outcome.swept[1:]
-        if (value := getattr(setting, key)) is not None
+        if (value := setting.shown(key))
     ]
     detail = f"{chosen.weights:,} weights" + "".join(f", {other}" for other in others)
     kind = "smallest adequate" if outcome.study.select == "simplest" else "best"
