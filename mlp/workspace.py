@@ -82,9 +82,14 @@ class Workspace:
         found: dict[str, Any] = json.loads(os.environ[self.secrets_variable])
         return found
 
-    def tracked(self) -> dict[str, Any]:
-        """The `uri`, without its secrets, and the id of the `experiment` that has the runs."""
-        return self.notes("tracked")
+    @property
+    def tracked(self) -> Path:
+        """Holds the `uri`, without its secrets, and the `experiment` that has the runs."""
+        return self.folder / "mlflow.json"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.store.with_name("mlartifacts")
 
     def notes(self, stage: str) -> dict[str, Any]:
         content: dict[str, Any] = read_json(self.receipt(stage))

@@ -31,7 +31,15 @@ def test_a_clean_table_raises_no_alarm():
 
 @pytest.mark.parametrize(
     "classes",
-    [["NA", "None"], ["no", "yes"], ["1", "2"], ["+", "-"], ["01", "02"], ["FALSE", "TRUE"]],
+    [
+        ["NA", "None"],
+        ["no", "yes"],
+        ["1", "2"],
+        ["+", "-"],
+        ["01", "02"],
+        ["FALSE", "TRUE"],
+        ["1+", "1-"],
+    ],
 )
 def test_classes_keep_their_spelling(classes, tmp_path):
     loans().assign(status=classes * 150).to_csv(tmp_path / "t.csv", index=False)
@@ -141,6 +149,46 @@ def test_a_repeating_id_must_be_settled():
     assert not stopping(checked(frame.rename(columns={"patient_id": "branch_id"})))
 
 
+def test_groups_of_any_type_and_the_ids_inside_them():
+    frame = loans().assign(visit_id=np.arange(300) // 2, PATNO=pd.Categorical(np.arange(300) // 10))
+    assert stopping(checked(frame)) == [("group", ["PATNO"])]
+    frame = frame.rename(columns={"visit_id": "user_id"})
+    assert stopping(checked(frame, split={"group": "user_id"})) == [("group", ["PATNO"])]
+    assert not stopping(checked(frame, split={"group": "PATNO"}))
+    assert not stopping(
+        checked(loans().assign(key=np.arange(300) % 12, subject=list("abcde") * 60))
+    )
+
+
+def test_formulas_and_copies_are_found_despite_gaps_and_zeros():
+    frame = loans().assign(status=lambda f: f.income * f.years)
+    assert stopping(checked(frame)) == [("leak", ["income", "years"])]
+    gappy = frame.assign(
+        status=frame.income + frame.years, years=frame.years.mask(frame.index % 5 == 0)
+    )
+    assert stopping(checked(gappy)) == [("leak", ["income", "years"])]
+    frame = pd.DataFrame({"id": range(300), "status": list("abc") * 100})
+    assert stopping(checked(frame.assign(copy=frame.status.mask(frame.id % 7 == 0)))) == [
+        ("leak", ["copy"])
+    ]
+
+
+def test_numbers_in_any_dress_give_the_same_inputs():
+    frame = loans().assign(income=lambda f: f.income.round() * 100, sure=NOISE > 0)
+    dressed = frame.assign(income=frame.income.map("${:,.0f}".format), sure=frame.sure * 1)
+    assert inputs(dressed).shape == inputs(frame).shape
+    with pytest.raises(MlpError, match="'<40'"):
+        checked(
+            loans().assign(income=lambda f: f.income.round().astype(str).mask(f.income < 40, "<40"))
+        )
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%b-%y"])
+def test_short_years_keep_their_order(form):
+    frame = loans().assign(day=pd.date_range("1960-01-20", periods=300, freq="62D").strftime(form))
+    assert checked(frame, split={"time": "day"}).test.row.tolist() == list(range(240, 300))
+
+
 def test_recurring_rows_are_marked():
     dataset = checked(pd.concat([loans(), loans()[:100]]))
     twin_trains = np.isin(dataset.test.row % 300, dataset.development.row % 300)
@@ -213,6 +261,12 @@ def test_no_split_shares_a_row_or_a_group(rows, size, folds, grouped, seed):
     assert place.nunique() == (folds + 1 if folds else 3)
     assert abs((table.part == "test").sum() - 0.2 * rows) <= size
     assert not grouped or place.groupby(frame.batch.to_numpy()).nunique().max() == 1
+
+
+def test_a_single_test_group_is_resampled_by_row_and_says_so():
+    dataset = checked(loans().assign(site=np.arange(300) % 5), split={"group": "site"})
+    assert "few_groups" in kinds(dataset)
+    assert len(np.unique(dataset.test.unit)) == 60
 
 
 def test_two_percent_positives_reach_every_part():

@@ -174,6 +174,20 @@ def test_points_mark_thousands_where_commas_mark_decimals(tmp_path):
     assert read_table(tmp_path / "t.csv", Reading()).frame.b.tolist() == ["1234", "17", "2000"]
 
 
+@pytest.mark.parametrize(
+    ("first", "expected", "named"),
+    [
+        ("2018,2019,2020", (), True),
+        ("7,3,2021", ("2021",), True),
+        ("0,1,2", ("0", "1", "2"), True),
+        ("7,3,2", ("2",), False),
+    ],
+)
+def test_a_header_of_numbers(tmp_path, first, expected, named):
+    (tmp_path / "t.csv").write_text(f"{first}\n" + "0.5,4,9\n1.5,8,6\n" * 3)
+    assert read_table(tmp_path / "t.csv", Reading(expected=expected)).named == named
+
+
 def test_chunks_join_up(tmp_path):
     loans().to_csv(tmp_path / "t.csv", index=False)
     chunks = [table.frame for table in read_chunks(tmp_path / "t.csv", Reading(chunk_cells=350))]
@@ -191,6 +205,11 @@ def test_chunks_join_up(tmp_path):
         ("t.csv", b"a;b;status\n1,234;2;x\n5,678;3;y\n", "'1,234'.*data.decimal"),
         ("t.csv", b"a,b,status\n1,2,x\n1,2,y\n1,2,3,y\n1,2,x\n1,2,x\n", "line 4"),
         ("t.csv", b"a,b,status\n1,2,x\n1,2,y\n1,y\n1,2,x\n1,2,x\n", "line 4"),
+        (
+            "t.csv",
+            b"a,b,status\n" + (b"1,2,x\n" * 300 + b'1,",y\n') * 2,
+            "quote in column 'b', row 301",
+        ),
         ("t.csv.gz", b"not packed", "Cannot read t.csv.gz"),
         ("t.xlsx", b"<html>", "no workbook"),
         ("t.parquet", b"PAR1", "Cannot read t.parquet"),

@@ -147,7 +147,10 @@ def test_a_moved_folder_and_a_deleted_experiment_are_restored_without_training(m
             .startswith(moved.as_uri())
         )
 
+        assert list(moved.glob("results/mlartifacts/loans/models/*/artifacts/MLmodel"))
+
     run_and_compare()
+    shutil.rmtree(moved / "results" / "mlartifacts")
     client(moved).delete_experiment(client(moved).get_experiment_by_name("loans").experiment_id)
     run_and_compare()
 
@@ -177,6 +180,7 @@ def test_changed_code_reruns_what_depends_on_it_and_nothing_else(tmp_path):
     shutil.copytree(ROOT / "mlp", tmp_path / "code" / "mlp")
     options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "code")}}
     arguments = ("results/loans/runs.csv", "--cores", "2", "--configfile", write_study(tmp_path))
+    arguments += ("--config", "search=halving")
     snakemake(tmp_path, *arguments, **options)
     before = set(runs_table(tmp_path).run_id)
     with (tmp_path / "code" / "mlp" / "nn" / "optimizers.py").open("a") as file:
@@ -238,6 +242,7 @@ def test_halving_with_folds_continues_its_survivors(tmp_path):
     np.testing.assert_array_equal(table.val_loss[kept], full.val_loss[kept])
     assert sum(run.data.tags["status"] == "pruned" for run in tracked(tmp_path)) == 16
     assert pd.read_csv(tmp_path / "results/loans/summary.csv").test_error_mean.notna().all()
+    assert "Halving pruned the others" in (tmp_path / "results/loans/report.html").read_text()
     split = pd.read_csv(tmp_path / "results/loans/split.csv")
     assert split.fold.notna().equals(split.part == "train")
 

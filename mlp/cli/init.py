@@ -64,7 +64,7 @@ def init(
     before = (dict(data), dict(split))
     groups = [finding.columns[0] for finding in dataset.findings if finding.kind == "group"]
     if groups and not time:
-        split["group"] = groups[0]
+        split["group"] = min(groups, key=lambda name: table.frame[name].nunique())
     if codes := advice.coded_columns(dataset):
         data["categorical"] = [*data.get("categorical", []), *codes]
     if not time and (folds := advice.folds(table, dataset, split)):

@@ -86,6 +86,8 @@ def run(study: Path, cores: int | None, profile: str | None, options: list[str])
         f"runs are kept; run again, with fewer --cores if memory is short. Details: {log}"
     )
     print("\n".join(dict.fromkeys(messages)) or unexplained, file=sys.stderr)
+    if (workspace.folder / "report.html").exists() and not workspace.receipt("report").exists():
+        print(f"The report in {workspace.folder} is from an earlier run.", file=sys.stderr)
     return 2 if any(message.startswith(BAD_INPUT) for message in messages) else 1
 
 

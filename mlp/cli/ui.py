@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlp.errors import MlpError, MlpFailure, suggestion
+from mlp.files import read_json
 from mlp.tracking.addresses import local_uri, runs_page
 from mlp.workspace import RESULTS, Workspace
 
@@ -19,7 +20,7 @@ HOST = "127.0.0.1"
 
 def ui(name: str | None, port: int | None, browser: bool) -> int:
     workspace = _find(name)
-    tracked = workspace.tracked()
+    tracked = read_json(workspace.tracked)
     uri = tracked["uri"]
     if uri and uri.startswith("http"):
         return _show(
@@ -50,8 +51,9 @@ def ui(name: str | None, port: int | None, browser: bool) -> int:
         "--port",
         str(port),
     ]
-    command += ["--artifacts-destination", str(workspace.store.with_name("mlartifacts"))]
+    command += ["--artifacts-destination", str(workspace.artifacts)]
     log = workspace.log("ui")
+    log.parent.mkdir(exist_ok=True)
     print("Starting MLflow...", file=sys.stderr)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -77,8 +79,8 @@ def ui(name: str | None, port: int | None, browser: bool) -> int:
 
 def _find(name: str | None) -> Workspace:
     root = Path(name).parent if name and "/" in name.rstrip("/") else RESULTS
-    marks = sorted(root.glob("*/work/tracked.json"), key=lambda path: path.stat().st_mtime)
-    studies = {path.parents[1].name: path.parents[1] for path in marks}
+    marks = sorted(root.glob("*/mlflow.json"), key=lambda path: path.stat().st_mtime)
+    studies = {path.parent.name: path.parent for path in marks}
     if not studies:
         raise MlpError(f"No study has been tracked in {root.resolve()}; start one with `mlp run`.")
     wanted = Path(name).name if name else list(studies)[-1]

@@ -47,6 +47,14 @@ def _topology(value: object) -> str:
     return "x".join(re.findall(r"\d+", text))
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError from None
+    return name
+
+
 def _reference(value: object) -> object:
     """A column named `true` or `1.5` is still a name."""
     return str(value) if isinstance(value, bool | float) else value
@@ -99,7 +107,9 @@ class Data(Section):
     header: bool | None = Field(None, description="true or false")
     separator: str | None = Field(None, min_length=1, max_length=1, description="one character")
     decimal: Literal[".", ","] | None = None
-    encoding: str | None = Field(None, description="an encoding's name, such as cp1251")
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = Field(
+        None, description="an encoding's name, such as cp1251"
+    )
     day_first: bool | None = Field(None, description="true or false")
 
 
@@ -211,9 +221,12 @@ class Study(Section):
                 f"search is 'halving', but sweep.solver {whole[0]!r} cannot pause and resume; "
                 "use search: grid."
             )
-        if self.metric == "loss" and len(self.sweep.loss) * len(self.sweep.output) > 1:
+        sweep = self.sweep
+        rules = {solver == "perceptron" for solver in sweep.solver}
+        kinds = len(sweep.loss) * len(sweep.output) * len(sweep.class_weight) * len(rules)
+        if self.metric == "loss" and kinds > 1:
             raise MlpError(
-                "metric is 'loss', but the sweep has several losses or outputs, whose values "
+                "metric is 'loss', but the sweep has several kinds of loss, whose values "
                 "cannot be compared; use metric: error."
             )
         return self

@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from mlp.data.numerals import Evidence, decimal_mark, plain_either
 from mlp.errors import MlpError
 from mlp.nn.activations import Array
 
@@ -14,13 +15,16 @@ NO_CATEGORY = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "n
 NO_NUMBER = NO_CATEGORY | {"none", "-", "--", "–", "—", ".", "n.a", "nd", "missing", "unknown"}
 NO_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!"}
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+TRUTH = {"true": "1", "false": "0"}
+LAST_SHORT_YEAR = 2040
+"""A year written with two digits is at most this: 65 is 1965."""
 SERIAL_DAYS = (10_000, 80_000)
 """The years 1927 to 2119 as a spreadsheet counts days, from the end of 1899."""
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?\d\d)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY_AND_MONTH = r"(\d{1,2})[-/.](\d{1,2})[-/.](?:\d\d){1,2}"
 DATE = re.compile(
-    rf"(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(?:19|20)\d\d-[01]\d|{_DAY_AND_MONTH}"
+    rf"(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|(?:19|20)\d\d-[01]\d|{_MONTH}-(?:\d\d){{1,2}}|{_DAY_AND_MONTH}"
     rf"|(?:[a-z]+, )?(?:\d{{1,2}}[- ]{_MONTH}[- ]|{_MONTH} \d{{1,2}},? )(?:\d\d){{1,2}})"
     rf"(?:(?:t|,? ){_TIME})?|{_TIME}"
 )
@@ -62,12 +66,16 @@ def numbers(column: pd.Series, missing: Collection[str] = ()) -> tuple[Array, Ar
         parsed = np.append(pd.to_numeric(cells, errors="coerce").to_numpy(float), np.nan)
         text = np.zeros(len(parsed), bool)
         unread = np.flatnonzero(np.isnan(parsed[:-1]))
-        for place, cell in zip(unread, cells[unread].tolist(), strict=True):
+        spelt = cells[unread].tolist()
+        mark = decimal_mark([Evidence([c for c in spelt[:200] if key(c) not in NO_NUMBER])]) or "."
+        for place, cell in zip(unread, spelt, strict=True):
             found = key(cell)
-            if NUMBER.fullmatch(found):
-                parsed[place] = float(found)
-            else:
-                text[place] = found not in NO_NUMBER and found not in missing
+            if found in NO_NUMBER or found in missing:
+                continue
+            number = (
+                found if NUMBER.fullmatch(found) else TRUTH.get(found) or plain_either(cell, mark)
+            )
+            parsed[place], text[place] = number or np.nan, not number
         values, other = parsed[codes], text[codes]
     markers = [float(marker) for marker in missing if NUMBER.fullmatch(marker)]
     values[np.isinf(values) | np.isin(values, markers)] = np.nan
@@ -114,16 +122,20 @@ def seconds(column: pd.Series, day_first: bool, missing: Collection[str] = ()) -
     rest = text[dates.isna()]
     blank = rest.map(lambda cell: key(cell) in NO_NUMBER or key(cell) in missing).astype(bool)
     rest = rest[~blank]
-    serial = (
-        pd.to_numeric(rest, errors="coerce").where(lambda days: days.between(*SERIAL_DAYS)).dropna()
-    )
+    days = pd.to_numeric(rest, errors="coerce")
+    serial = days[days.between(*SERIAL_DAYS)]
     dates[serial.index] = pd.to_datetime(((serial - 25_569) * 86_400).round(), unit="s", utc=True)
     rest = rest.drop(serial.index)
+    # A spreadsheet's Jan-20 is a month, which the parser would take for a day without a year.
+    rest = rest.str.replace(r"^(?=[A-Za-z]+-\d\d$)", "1-", regex=True)
     # A date that starts with its year goes on with the month, whatever the other dates do.
     for year_first, group in rest.groupby(rest.str.match(r"\d{4}")):
         dayfirst = day_first and not year_first
         parsed = pd.to_datetime(group, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-        dates[group.index] = parsed.dt.as_unit("us")
+        parsed = parsed.dt.as_unit("us").where(parsed.dt.year > 1)
+        early = (parsed.dt.year > LAST_SHORT_YEAR) & ~group.str.contains(r"\d{4}")
+        parsed[early] -= pd.DateOffset(years=100)
+        dates.update(parsed)
     wrong = np.zeros(len(cells), bool)
     wrong[rest.index] = dates[rest.index].isna()
     refuse_cells(column, wrong[codes], "a date")

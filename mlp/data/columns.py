@@ -17,10 +17,13 @@ from mlp.nn.activations import Array
 SAMPLE_ROWS = 20_000
 FEW_LEVELS = 12
 ID_WORDS = {"id", "uuid", "guid", "#", "no", "nr", "num", "number", "key", "code"}
-ROW_NAMES = re.compile(r"(row ?(names?|id|num|number)?|index|idx|unnamed \d+|serial( no| number)?)")
+ROW_NAMES = re.compile(
+    r"(row ?(names?|id|num|number)?|index|idx|unnamed \d+|index level \d|serial( no| number)?)"
+)
 DATE_WORDS = {"date", "datetime", "timestamp"}
 MEASURES = {"year", "age", "day", "week", "month", "hour", "time", "t", "x", "timestamp", "date"}
 MEASURES |= {"temperature", "temp", "depth", "height", "weight", "distance", "dose", "size"}
+MEASURES |= {"rpm", "speed", "angle", "frequency", "wavelength", "voltage", "length"}
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,14 @@ def classify(
         if not kept and len(counts) > 0.9 * counts.sum() and is_named_like_id(name):
             return Dropped("id", "it is an id")
         cells.refuse_cells(column, other, "a number")
+    # So are a few words, such as `<0.5`, however often they stand among many numbers.
+    worded = len(np.unique(codes[other]))
+    if not kept and worded <= 5 and len(counts) - worded > FEW_LEVELS:
+        cells.refuse_cells(column, other, "a number")
     filled = [level for level in levels if level][:200]
     if sum(bool(cells.DATE.fullmatch(level)) for level in filled) > 0.8 * len(filled):
         return Column(name, "date", cells.day_comes_first(column, day_first))
     if kept or len(counts) <= max(FEW_LEVELS, 0.4 * counts.sum()):
-        if not kept and len(counts) > 100 and finite.sum() > other.sum():
-            cells.refuse_cells(column, other, "a number")
         return Column(name, "category")
     if len(counts) == counts.sum() and not any(" " in level for level in filled):
         return Dropped("id", "it is an id: every row has its own value")
@@ -113,7 +118,7 @@ def _is_id(name: str, values: Array, rows: Array, rows_in_file: int) -> bool:
     if len(values) < 8 or (values != values.round()).any():
         return False
     unique = len(np.unique(values)) / len(values)
-    if is_named_like_id(name) and unique > 0.9:
+    if is_named_like_id(name) and unique > (0.5 if "id" in words(name) else 0.9):
         return True
     timestamps = any(1e9 * unit < values.min() < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
     if timestamps or (MEASURES & set(words(name)) and not re.fullmatch(r"x\d+", name)):

@@ -12,9 +12,9 @@ from typing import IO
 import charset_normalizer
 import pandas as pd
 
-from mlp.data.cells import is_numeric
+from mlp.data.cells import NO_NUMBER, distinct, is_numeric
 from mlp.data.layout import Layout, find_layout
-from mlp.data.numerals import Evidence, decimal_mark, undress
+from mlp.data.numerals import Evidence, decimal_mark, plain_either
 from mlp.data.table import Finding, Table, find_column, from_frame
 from mlp.errors import MlpError
 
@@ -32,6 +32,8 @@ class Reading:
     """Columns to keep as the file spells them."""
     expected: tuple[str, ...] = ()
     """Names that a header would hold."""
+    like: tuple[str, ...] = ()
+    """The names of the columns, should the file have no header."""
     sheet: int | str | None = None
     header: bool | None = None
     separator: str | None = None
@@ -64,9 +66,7 @@ def read_delimited(stream: IO[bytes], reading: Reading) -> Iterator[Table]:
                 message = "Read as Windows-1252 text; if names look wrong, set data.encoding."
                 table.findings.append(Finding("encoding", [], message))
             yield table
-    except (UnicodeError, LookupError) as error:
-        if isinstance(error, KeyError | IndexError):
-            raise
+    except UnicodeError:
         raise MlpError(
             f"it is not {encoding} text throughout; save it as UTF-8, or set data.encoding."
         ) from None
@@ -94,7 +94,8 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
     for _ in range(above := records[layout.first - 1][1] if layout.first else 0):
         text.readline()
     marks, decimal = _decimal_marks(layout, rows[layout.first :], separator, reading)
-    verbatim = [find_column(reference, names, "data.target") for reference in reading.target]
+    known = reading.like if not layout.named and len(reading.like) == width else names
+    verbatim = [names[known.index(find_column(r, known, "data.target"))] for r in reading.target]
     parsed = "." if decimal is None or separator == "," else decimal
     verbatim += [name for name, mark in marks.items() if mark != parsed]
     titles = [row for row in rows[: layout.first - layout.named] if any(row)]
@@ -113,6 +114,8 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
                 index_col=False,
                 decimal=parsed,
                 dtype=dict.fromkeys(verbatim, "str"),
+                # With one column, an empty line is a row with an empty cell.
+                skip_blank_lines=width > 1 or not reading.every_row,
                 keep_default_na=False,
                 na_values=[""],
                 chunksize=max(1, (reading.chunk_cells or 2**60) // width),
@@ -120,8 +123,9 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
             for chunk in chunks:
                 table = from_frame(_without_empty_rows(chunk, reading))
                 for name, mark in marks.items():
-                    if not is_numeric(table.frame[name]):
-                        table.frame[name] = undress(table.frame[name], mark)
+                    if mark == "," and not is_numeric(table.frame[name]):
+                        table.frame[name] = _with_points(table.frame[name])
+                _refuse_open_quotes(table.frame, separator)
                 table.named, table.decimal = layout.named, decimal
                 table.findings = [Finding("title", [], skipped)] if titles else []
                 yield table
@@ -139,6 +143,26 @@ def _without_empty_rows(chunk: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if not (filled := chunk.notna().any(axis=1)).all():
         return chunk[filled[::-1].cummax()[::-1] if reading.every_row else filled]
     return chunk
+
+
+def _with_points(column: pd.Series) -> pd.Series:
+    """A column of text with its decimal commas rewritten. Other cells stay as they are."""
+    codes, cells = distinct(column)
+    text = [plain_either(cell, ",") if "," in cell or "." in cell else None for cell in cells]
+    plain = pd.array([new or old for new, old in zip(text, cells, strict=True)], "str")
+    return pd.Series(plain.take(codes), column.index)
+
+
+def _refuse_open_quotes(frame: pd.DataFrame, separator: str) -> None:
+    """A stray quote makes one cell of all the lines up to the next."""
+    width, field = frame.shape[1], f"[^\\n{re.escape(separator)}]*"
+    whole_lines = f"(?:\\n{field}(?:{re.escape(separator)}{field}){{{width - 1}}}){{2}}\\n"
+    for name, column in frame.items() if 1 < width < 500 else ():
+        if not is_numeric(column) and (swallowed := column.str.contains(whole_lines)).any():
+            raise MlpError(
+                f"a quote in column {name!r}, row {swallowed.idxmax() + 1} of the data, is not "
+                "closed and swallows the rows below; remove it, or write it twice inside quotes."
+            )
 
 
 def _is_odd(row: list[str], rows: list[list[str]]) -> bool:
@@ -170,7 +194,9 @@ def _decimal_marks(
 ) -> tuple[dict[str, str], str | None]:
     """The decimal mark of each column of numbers, and that of the file if it shows one."""
     columns = {
-        name: Evidence(dict.fromkeys(row[at] for row in rows if at < len(row)))
+        name: Evidence(
+            dict.fromkeys(r[at] for r in rows if at < len(r) and r[at].lower() not in NO_NUMBER)
+        )
         for at, name in enumerate(layout.names)
     }
     usual = reading.decimal or decimal_mark(columns.values()) or reading.usual_decimal

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mlp.data.cells import DATE, NO_NUMBER
 from mlp.data.numerals import plain
@@ -30,10 +31,21 @@ def find_layout(rows: list[list[str]], header: bool | None, expected: Collection
     full = max(filled[at] for at, row in enumerate(rows) if len(row) == length)
     # A title is a short row. R leaves out the name of its first column, so one may be missing.
     wide = [at for at, row in enumerate(rows) if filled[at] > full / 2 and len(row) >= length - 1]
-    wanted = {plain_name(name) for name in expected if not _is_value(name)}
+    wanted = set(map(plain_name, expected))
 
     def hits(at: int) -> int:
-        return len(wanted & set(map(plain_name, rows[at])))
+        """How many expected names the row holds, in cells that do not recur as data below."""
+        others = [row for row in rows[at + 1 : at + 60] if len(row) == len(rows[at])]
+        found = [
+            cell
+            for place, cell in enumerate(rows[at])
+            if plain_name(cell) in wanted and all(row[place] != cell for row in others)
+        ]
+        # A small number may as well be a column's place, unless the whole row is expected.
+        whole = len(set(found)) == filled[at] > 1
+        names = [c for c in found if whole or not c.isdecimal() or int(c) > max(length, 99)]
+        values = sum(map(_is_value, rows[at])) - sum(map(_is_value, names))
+        return len(names) if at == wide[0] or len(names) > values else 0
 
     top = max(wide[:TITLE_ROWS], key=hits)
     named = bool(hits(top)) and header is not False
@@ -71,11 +83,19 @@ def _has_values(rows: list[list[str]], at: int) -> bool:
     return any(_is_value(cell) for row in rows[at + 1 : at + 4] for cell in row)
 
 
+def _counts(row: list[str]) -> bool:
+    """Whether the row is mostly 0, 1, 2, 3 or years in even steps, as generated names are."""
+    whole = [int(cell) for cell in row if cell.isdecimal()]
+    steps = {second - first for first, second in pairwise(whole)}
+    if len(whole) < max(3, len(row) / 2) or len(steps) > 1 or min(steps) < 1:
+        return False
+    return whole[0] >= 100 or (whole[0] == 0 and steps == {1} and len(row) > 3)
+
+
 def _heads(rows: list[list[str]], at: int) -> bool:
     """Whether row `at` names the columns below it."""
     row, body = rows[at], [below for below in rows[at + 1 : at + 60] if any(below)]
-    counting = [str(number) for number in range(len(row) + 1)]
-    if len(row) > 3 and [cell for cell in row if cell] in (counting[:-1], counting[:-2]):
+    if _counts(row) and not any(map(_counts, body[:3])):
         return True
     over_values, over_text = [], []
     for place in range(1, min(len(row), 50) + 1):

@@ -1,20 +1,17 @@
-"""Columns that would flatter a model: they give the target away, or mark related rows."""
+"""Columns that would flatter a model because they give the target away."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from mlp.data.columns import Column, is_named_like_id
+from mlp.data.columns import Column
 from mlp.data.table import Finding, words
 from mlp.data.target import Target
 from mlp.errors import listing
 from mlp.nn.activations import Array
 
 FEWEST_ROWS = 20
-PEOPLE = {"subject", "patient", "person", "participant", "user", "customer", "client", "speaker"}
-PEOPLE |= {"student", "employee", "household", "family", "animal", "respondent", "member", "subj"}
 SETTLE = "List it under data.drop, or under data.keep if it is truly known at prediction time."
 
 
@@ -22,8 +19,7 @@ def find_leaks(
     features: dict[Column, Array], target: Target, y: Array, kept: set[str]
 ) -> Iterator[Finding]:
     """Leaks among `features`, each given as numbers or category codes for the rows of `y`."""
-    # With a single column, predicting the target from it is the whole point.
-    if len(y) < FEWEST_ROWS or len(features) < 2:
+    if len(y) < FEWEST_ROWS:
         return
     answers = y.reshape(len(y), -1).astype(float)
     for name, answer in zip(target.names, answers.T, strict=True):
@@ -32,7 +28,13 @@ def find_leaks(
         copies = [
             column
             for column, values in features.items()
-            if _gives_away(values, column.kind == "category", answer, target.kind != "values")
+            # A gap can give the target away, and so can the cells around the gaps.
+            if any(
+                _gives_away(
+                    values[rows], column.kind == "category", answer[rows], target.kind != "values"
+                )
+                for rows in _with_and_without_gaps(values)
+            )
         ]
         for column in copies:
             if column.name not in kept:
@@ -58,6 +60,15 @@ def find_leaks(
                     f"{rho:.2f}). If it is not known at prediction time, list it under data.drop."
                 )
                 yield Finding("near_leak", [other], message)
+
+
+def _with_and_without_gaps(values: Array) -> list[slice | Array]:
+    known = ~np.isnan(values)
+    return (
+        [slice(None), known]
+        if max(FEWEST_ROWS, len(known) / 2) < known.sum() < len(known)
+        else [slice(None)]
+    )
 
 
 def _rank_correlation(values: Array, answer: Array) -> float:
@@ -91,23 +102,32 @@ def _gives_away(values: Array, category: bool, answer: Array, classes: bool) -> 
 
 def _formula(numbers: dict[str, Array], answer: Array) -> tuple[list[str], str]:
     """The columns of which the target is an exact sum or product, if there are any."""
-    filled = {name: v for name, v in numbers.items() if np.isfinite(v).mean() > 0.9}
-    if terms := _linear_terms(filled, answer):
-        return terms, "a sum or difference"
-    positive = {name: np.log(v) for name, v in filled.items() if np.nanmin(v) > 0}
-    if answer.min() > 0 and (terms := _linear_terms(positive, np.log(answer))):
-        return terms, "a product or ratio"
+    with np.errstate(all="ignore"):
+        logarithms = {name: np.log(values) for name, values in numbers.items()}, np.log(answer)
+    for how, (columns, total) in (
+        ("a sum or difference", (numbers, answer)),
+        ("a product or ratio", logarithms),
+    ):
+        # Columns with many gaps join last, since together they may leave no whole row.
+        tried = 0
+        for share in (0.9, 0.6):
+            filled = {name: v for name, v in columns.items() if np.isfinite(v).mean() > share}
+            if len(filled) > tried and len(terms := _linear_terms(filled, total)) > 1:
+                return terms, how
+            tried = len(filled)
     return [], ""
 
 
 def _linear_terms(numbers: dict[str, Array], answer: Array) -> list[str]:
-    if len(numbers) < 2 or len(answer) < 2 * len(numbers):
-        return []
     x = np.column_stack(list(numbers.values()))
-    whole = np.isfinite(x).all(1)
-    x, answer = x[whole], answer[whole]
-    if len(x) < max(FEWEST_ROWS, 2 * x.shape[1]) or np.ptp(answer) == 0:
+    whole = np.isfinite(x).all(1) & np.isfinite(answer)
+    x, answer, names = x[whole], answer[whole], np.array(list(numbers), object)
+    if len(x) < FEWEST_ROWS or np.ptp(answer) == 0:
         return []
+    if x.shape[1] > len(x) / 2:  # So many columns could fit anything: take the likeliest.
+        likeliest = np.argsort(-np.abs((answer - answer.mean()) @ x) / (x.std(0) + 1e-300))
+        picked = np.sort(likeliest[: len(x) // 2])
+        x, names = x[:, picked], names[picked]
     spread = np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
     x, centred = (x - x.mean(0)) / spread, answer - answer.mean()
     weights = np.linalg.lstsq(x.T @ x, x.T @ centred)[0]
@@ -119,43 +139,4 @@ def _linear_terms(numbers: dict[str, Array], answer: Array) -> list[str]:
     # Unequal weights on all the columns are just data without noise.
     if np.ptp(sizes) > 0.02 * sizes.max() and (used.all() or used.sum() > 4):
         return []
-    return [name for name, is_used in zip(numbers, used, strict=True) if is_used]
-
-
-def find_group(
-    name: str, codes: Array, levels: list[str], y: Array, classes: bool
-) -> Finding | None:
-    """A finding if the column is a repeating id, so that its rows should stay in one part."""
-    parts = [part for part in words(name) if not is_named_like_id(part)]
-    if len(levels) < 5 or len(codes) < 1.5 * len(levels):
-        return None
-    person = bool(parts) and parts[-1] in PEOPLE and (len(parts) == 1 or is_named_like_id(name))
-    if not person and (parts or not is_named_like_id(name) or name.lower() in ("no", "code")):
-        serials = all(re.fullmatch(r"[^\W\d]+[-_ ]?\d{2,}", level) for level in levels if level)
-        alike = len(levels) >= 10 and (words(name)[-1:] == ["id"] or serials)
-        if not alike or _shared(codes, y, classes) < 0.25:
-            return None
-    message = (
-        f"{name!r} is an id that repeats: {len(levels):,} values in {len(codes):,} rows. With one "
-        f"id's rows in both training and test, the error would flatter. Set split.group: {name}; "
-        "or list it under data.keep or data.drop if new rows will have these same ids."
-    )
-    return Finding("group", [name], message, stops=True)
-
-
-def could_be_group(name: str, numeric: bool) -> bool:
-    return not numeric or is_named_like_id(name) or bool(PEOPLE & set(words(name)))
-
-
-def _shared(codes: Array, y: Array, classes: bool) -> float:
-    """The share of the target's variation that rows with one code have in common."""
-    order = np.random.default_rng(0).permutation(len(codes))
-    answer = y.reshape(len(y), -1)[:, 0].astype(float)
-
-    def differences(rows: Array) -> Array:
-        steps = np.diff(answer[rows])
-        return steps != 0 if classes else np.square(steps)
-
-    grouped = order[np.argsort(codes[order], kind="stable")]
-    within = differences(grouped)[np.diff(codes[grouped]) == 0].mean()
-    return float(1 - within / max(differences(order).mean(), 1e-300))
+    return list(names[used])

@@ -1,13 +1,8 @@
 """Numbers as people and spreadsheets write them: 1.234,5   $1,200   12%   (30)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
-
-import numpy as np
-import pandas as pd
-
-from mlp.data.cells import NO_NUMBER, distinct
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|EUR|USD|GBP|CHF)"
 _DRESSED = re.compile(
@@ -36,10 +31,9 @@ def plain(cell: str, mark: str) -> str | None:
 
 
 class Evidence:
-    """What a sample of one column says about how its numbers are written."""
+    """What some of a column's filled cells say about how its numbers are written."""
 
-    def __init__(self, cells: Iterable[str]) -> None:
-        filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
+    def __init__(self, filled: Collection[str]) -> None:
         readings = [(cell, plain(cell, "."), plain(cell, ",")) for cell in filled]
         readings = [reading for reading in readings if reading[1] or reading[2]]
         self.numeric = len(readings) > len(filled) / 2
@@ -56,14 +50,6 @@ def decimal_mark(columns: Iterable[Evidence]) -> str | None:
     return None if not balance else "." if balance > 0 else ","
 
 
-def undress(column: pd.Series, mark: str) -> pd.Series:
-    """A text column with each number in it written plainly. Other cells stay as they are."""
-    codes, cells = distinct(column)
-    text = pd.Series(cells, dtype="str")
-    simple = r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?" if mark == "." else r"[-+]?\d*"
-    if (dressed := ~text.str.fullmatch(simple)).any():
-        other = "," if mark == "." else "."
-        text[dressed] = [plain(cell, mark) or plain(cell, other) or cell for cell in text[dressed]]
-    return pd.Series(
-        text.array.take(np.asarray(codes) % len(cells)), column.index, name=column.name
-    )
+def plain_either(cell: str, mark: str) -> str | None:
+    """As `plain`, but a cell that is a number only under the other mark is read with that."""
+    return plain(cell, mark) or plain(cell, "," if mark == "." else ".")

@@ -51,7 +51,15 @@ def read_chunks(path: Path, reading: Reading) -> Iterator[Table]:
             table.frame.index += start
             start += len(table.frame)
             yield table
-    except (ValueError, OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile) as error:
+    except (
+        ValueError,
+        LookupError,
+        OSError,
+        EOFError,
+        csv.Error,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
         problem = str(getattr(error, "strerror", None) or error).rstrip(".")
         remedy = "" if isinstance(error, MlpError) else "; check the path, or save the file again"
         raise MlpError(f"Cannot read {path.name}: {problem}{remedy}.") from None
@@ -134,7 +142,7 @@ def _parquet(path: Path, reading: Reading) -> Iterator[Table]:
             limits.require_memory(8 * rows * width, "data.source", FEWER_ROWS)
         chunked = reading.chunk_cells and file.iter_batches(max(1, reading.chunk_cells // width))
         for batch in chunked or [file.read()]:
-            yield from_frame(batch.to_pandas(split_blocks=True))
+            yield from_frame(batch.to_pandas(split_blocks=True, ignore_metadata=True))
 
 
 def _arff(path: Path, reading: Reading) -> Iterator[Table]:

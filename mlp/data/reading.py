@@ -18,7 +18,7 @@ def read_sources(data: Data, sources: list[str]) -> tuple[Table, int]:
     references = (*data.target, *data.drop, *data.keep, *data.categorical)
     reading = Reading(
         target=tuple(data.target),
-        expected=tuple(name for name in references if isinstance(name, str)),
+        expected=tuple(map(str, references)),
         **data.model_dump(include={"sheet", "header", "separator", "decimal", "encoding"}),
     )
     table = (
@@ -27,7 +27,9 @@ def read_sources(data: Data, sources: list[str]) -> tuple[Table, int]:
     if len(sources) == 1:
         return table, 0
     names = list(table.frame.columns)
-    reading = replace(reading, expected=tuple(names), usual_decimal=table.decimal)
+    reading = replace(
+        reading, expected=tuple(names), like=tuple(names), usual_decimal=table.decimal
+    )
     test = read_table(Path(sources[1]), reading)
     theirs = list(test.frame.columns)
     by_place = not (table.named and test.named) and len(theirs) == len(names)

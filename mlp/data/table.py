@@ -87,21 +87,48 @@ def from_frame(frame: pd.DataFrame) -> Table:
     frame = frame.set_axis(unique_names(frame.columns), axis=1).reset_index(drop=True)
     categorical = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
     for name, dtype in frame.dtypes.items():
-        if dtype.kind not in "iuf":
+        if dtype.kind == "m":
+            frame[name] = frame[name].dt.total_seconds()
+        elif dtype.kind not in "iuf":
             frame[name] = frame[name].astype("str")
         elif not isinstance(dtype, np.dtype):
-            frame[name] = frame[name].astype(float)
+            frame[name] = (
+                frame[name].to_numpy(na_value=np.nan)
+                if frame[name].hasnans
+                else frame[name].to_numpy()
+            )
     return Table(frame, categorical=categorical)
 
 
 def from_arrays(x: object, y: object = None) -> Table:
     """A Table from X, which is (rows, columns), images or a DataFrame, and the targets `y`."""
-    if isinstance(x, pd.DataFrame):
-        table = from_frame(x)
+    indexes = [part.index for part in (x, y) if isinstance(part, pd.DataFrame | pd.Series)]
+    if (
+        len(indexes) == 2
+        and not indexes[0].equals(indexes[1])
+        and set(indexes[0]) == set(indexes[1])
+    ):
+        raise MlpError("X and y have the same index in different orders; pass y.loc[X.index].")
+    try:
+        return _from_arrays(x, y)
+    except MlpError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise MlpError(
+            f"X and y are no table ({error}); give a DataFrame or an array with a row for each "
+            "example, and the targets themselves as y."
+        ) from None
+
+
+def _from_arrays(x: object, y: object) -> Table:
+    if isinstance(x, pd.DataFrame | dict):
+        table = from_frame(pd.DataFrame(x))
     else:
         array: Array = np.asarray(x)
         if not array.ndim or not array.size:
-            raise MlpError("X is empty or a single value; give it one row for each example.")
+            raise MlpError(
+                "X is empty, sparse or a single value; give a dense row for each example."
+            )
         flat = array.reshape(len(array), -1)
         names = [f"x{number + 1}" for number in range(flat.shape[1])]
         table = from_frame(pd.DataFrame(flat, columns=names, copy=False))

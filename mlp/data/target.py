@@ -16,7 +16,8 @@ from mlp.errors import MlpError, listing
 from mlp.nn.activations import Array
 
 FEW_VALUES = 20
-YES_NO = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
+YES_NO = {"1": 1, "true": 1, "yes": 1, "y": 1, "t": 1}
+YES_NO |= {"0": 0, "false": 0, "no": 0, "n": 0, "f": 0}
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,14 @@ class Target:
 def answered(frame: pd.DataFrame, names: list[str], missing: Collection[str]) -> Array:
     """Which rows have a target. Among words, `NA` and `None` are classes; among numbers, gaps."""
     found = np.ones(len(frame), bool)
+    gaps = {"", "?", *missing, *(cells.NO_CATEGORY if len(names) > 1 else ())}
     for name in names:
         values, other = cells.numbers(frame[name], missing)
         if other.sum() < np.isfinite(values).sum():
             found &= np.isfinite(values) | other
         else:
             codes, spelt = cells.distinct(frame[name])
-            found &= np.array([cells.key(c) not in ("", "?", *missing) for c in spelt])[codes]
+            found &= np.array([cells.key(c) not in gaps for c in spelt])[codes]
     return found
 
 

@@ -24,9 +24,10 @@ def split(workspace: Workspace) -> None:
         part.save(path)
     write_json(workspace.folder / "data.json", dataset.describe())
     write_csv(workspace.folder / "split.csv", dataset.split_table())
-    # Names the test part by its rows and their answers, whichever columns a study uses.
-    rows, answers = dataset.test.row, dataset.test.y
-    test_digest = hashlib.sha256(rows.tobytes() + answers.tobytes()).hexdigest()[:16]
+    # Names the test part by its rows and a sample of them, whichever columns a study uses.
+    rows = dataset.test.row
+    sample = table.frame.iloc[rows[:: 1 + len(rows) // 20]].to_numpy().tolist()
+    test_digest = hashlib.sha256(rows.tobytes() + repr(sample).encode()).hexdigest()[:16]
     outputs = ["data.json", "split.csv"]
     notes = {
         "schema": asdict(dataset.schema),

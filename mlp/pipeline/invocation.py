@@ -166,7 +166,7 @@ def _keys(study: Study, rungs: int, uri: str | None, workspace: Workspace) -> di
         ),
         "select": (study.select, study.metric),
         "evaluate": (study.evaluate, code_digest("pipeline")),
-        "report": code_digest("report"),
+        "report": (study.tracking.uri, code_digest("report")),
         "track": (uri, str(workspace.store), code_digest("tracking")),
     }
     keys, key = {}, ""

@@ -15,4 +15,5 @@ def report(workspace: Workspace) -> None:
     from mlp.report.page import write_report
 
     verdict = write_report(Outcome(workspace))
-    workspace.sign("report", outputs=["report.html", "study.yaml"], verdict=verdict)
+    figures = (workspace.folder / "figures").glob("*.svg")
+    workspace.sign("report", figures, ["report.html", "study.yaml"], verdict=verdict)

@@ -43,7 +43,13 @@ def track(workspace: Workspace) -> None:
             from mlp.tracking.index import Index
 
             Index(workspace).publish_all()
-    workspace.sign("track", [] if workspace.secrets["uri"] else [workspace.store])
+    artifacts = workspace.artifacts / workspace.folder.name
+    local = [
+        workspace.store,
+        *artifacts.rglob("MLmodel"),
+        *artifacts.glob("*/artifacts/report.html"),
+    ]
+    workspace.sign("track", [] if workspace.secrets["uri"] else local)
 
 
 @contextmanager

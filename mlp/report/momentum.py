@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlp.report.sweep import Sweep, network, number
+from mlp.report.sweep import Sweep, counted, network, number
 
 SAME_PACE, SAME_STEP = 1.3, 1.55
 """Epoch counts, and step lengths, within these ratios count as the same."""
@@ -35,11 +35,10 @@ def compare_momenta(sweep: Sweep) -> Momenta | None:
     family = family[family.hidden == anchor.hidden]
     family = family.assign(step=family.learning_rate / (1 - family.momentum))
     table = sweep.best_of(["momentum"], family).sort_values("momentum")
-    sound = table[table.diverged == 0]
+    sound = table[table.unfit == 0]
     if len(sound) < 2:
-        sentence = (
-            "Fewer than two momenta trained without diverging, so there is nothing to compare."
-        )
+        sentence = "Fewer than two momenta trained to the end, so there is nothing to compare."
+        sentence += " Halving pruned the others; search: grid trains them all." * any(table.pruned)
         return Momenta(table.assign(pace=math.nan, differs=False), math.nan, [sentence])
 
     comparison, common = sweep.outcome.comparison, sweep.runs_of(sound).val_loss.max()
@@ -64,9 +63,12 @@ def compare_momenta(sweep: Sweep) -> Momenta | None:
         f"{sweep.score(top.val_score)}, against {sweep.score(base.val_score)} with {without}; "
         f"a paired comparison {told}.",
         f"Momentum {quickest.momentum:g} reaches a {sweep.part} loss of {number(common)} in "
-        f"{quickest.pace:.0f} epochs, against {base.pace:.0f}.",
+        f"{counted(round(quickest.pace), 'epoch')}, against {base.pace:.0f}.",
     ]
-    plain = family[family.momentum == base.momentum]
+    helps = table.differs[top.name] and top.val_score < base.val_score
+    if not helps and base.pace <= SAME_PACE * quickest.pace:
+        return Momenta(table, common, [*sentences, "Momentum brings no gain here."])
+    plain = family[(family.momentum == base.momentum) & (family.pruned == 0)]
     factor = quickest.step / quickest.learning_rate * (1 - base.momentum)
     if math.isinf(factor):
         return Momenta(table, common, sentences)

@@ -99,8 +99,8 @@ def _momentum_table(sweep: Sweep, momenta: Momenta) -> pd.DataFrame:
             "rate": table.learning_rate.map("{:g}".format),
             "effective step": table.step.map(number),
             sweep.score_name: [
-                "diverged"
-                if row.diverged
+                ("diverged" if row.diverged else "pruned")
+                if row.unfit
                 else sweep.score(row.val_score) + " *" * (row.differs is True)
                 for row in table.itertuples()
             ],

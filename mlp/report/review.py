@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mlp.errors import listing
 from mlp.grid import shown
-from mlp.report.sweep import Sweep
+from mlp.report.sweep import Sweep, counted
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _edges(sweep: Sweep) -> Iterator[Advice]:
             "The winner is on the grid's edge", text, _line("hidden", [*grid.hidden, larger])
         )
     hidden = summary[summary.depth > 0]
-    if len(grid.hidden) > 1 and sum(setting.layers) > 2 and chosen.weights == hidden.weights.min():
+    if sum(setting.layers) > 2 and chosen.weights == hidden.weights.min() < hidden.weights.max():
         smaller = max(1, setting.layers[0] // 2)
         text = "The smallest hidden layer tried is enough, so a smaller one may be too."
         yield Advice(
@@ -51,6 +51,8 @@ def _edges(sweep: Sweep) -> Iterator[Advice]:
             text,
             _line("hidden", sorted([str(smaller), *grid.hidden], key="linear".__ne__)),
         )
+    if summary.pruned.any():  # Nobody knows whether a pruned rate or momentum would have tied.
+        return
     rates, rate = sorted(summary.learning_rate.dropna().unique()), setting.learning_rate
     if (
         rate
@@ -127,7 +129,8 @@ def _flat_units(sweep: Sweep) -> Iterator[Advice]:
             continue
         worst = flat.loc[flat.saturated.idxmax()]
         text = (
-            f"In {len(flat):,} runs much of a layer is {state} and passes almost no gradient: up "
+            f"In {counted(len(flat), 'run')} much of a layer is {state} and passes almost no "
+            "gradient: up "
             f"to {worst.saturated:.0%} ({sweep.summary.name[worst.setting]})."
         )
         if sweep.outcome.study.data.normalize == "none":
@@ -146,6 +149,7 @@ def _overfitting(sweep: Sweep) -> Iterator[Advice]:
     rise = result.curves[-1, 1] / max(result.val_loss, 1e-12)
     gap = chosen.val_error_mean - chosen.train_error_mean
     wide = gap > 0.25 * chosen.val_error_mean and (sweep.values or gap > 0.04)
+    rise = rise if gap > 0 and result.curves[-1, 0] < result.curves[result.best_epoch - 1, 0] else 1
     if wide or rise > 1.3:
         text = (
             f"The selected setting's training {sweep.error_name} is "

@@ -27,14 +27,16 @@ def label(text: object, longest: int = 22) -> str:
     return clean if len(clean) <= longest else clean[: longest - 1] + "…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def network(hidden: str) -> str:
     if hidden == "linear":
         return "no hidden layer"
-    return (
-        f"hidden layers of {hidden} units"
-        if "x" in hidden
-        else f"one hidden layer of {hidden} unit{'s' * (hidden != '1')}"
-    )
+    if "x" in hidden:
+        return f"hidden layers of {hidden} units"
+    return f"one hidden layer of {counted(int(hidden), 'unit')}"
 
 
 class Sweep:
@@ -85,11 +87,11 @@ class Sweep:
 
     def like(self, row: pd.Series, but: Iterable[str]) -> pd.DataFrame:
         """The settings that differ from this one only in the keys `but`, or in blank keys."""
-        keys = [key for key in self.outcome.swept if key not in but and pd.notna(row[key])]
-        same = (self.summary[keys].eq(row[keys]).fillna(False) | self.summary[keys].isna()).all(
-            axis=1
-        )
-        return self.summary[same]
+        own = self.setting(row)
+        keys = [key for key in self.outcome.swept if key not in but and own.shown(key)]
+        return self.summary[
+            [all(s.shown(k) in ("", own.shown(k)) for k in keys) for s in self.settings]
+        ]
 
     def runs_of(self, settings: pd.DataFrame) -> pd.DataFrame:
         """Their runs that did not diverge."""

@@ -1,7 +1,7 @@
 """The answer in a few sentences, each computed from the numbers."""
 
 from mlp.errors import listing
-from mlp.report.sweep import Sweep, network
+from mlp.report.sweep import Sweep, counted, network
 
 AGAINST = {"better": "beats", "tie": "cannot be told from", "worse": "is worse than"}
 
@@ -23,9 +23,14 @@ def _choice(sweep: Sweep) -> list[str]:
     kind = "smallest adequate" if outcome.study.select == "simplest" else "best"
     kind = kind if len(sweep.summary) > 1 else "only"
     sentence = f"The {kind} network has {network(chosen.hidden)} ({detail})."
-    beaten = outcome.selected.get("versus", {}).get("constant", "better") == "better"
-    if beaten:
+    if outcome.selected.get("versus", {}).get("constant", "better") == "better":
         return [sentence]
+    if outcome.selected["linear_beats_constant"]:
+        return [
+            "The chosen network does not beat the constant, though a linear model does: the "
+            "sweep has not trained well.",
+            sentence,
+        ]
     return [
         "Nothing beats the constant: the test rows do not show that these columns predict "
         "the target.",
@@ -38,15 +43,16 @@ def _ties(sweep: Sweep) -> list[str]:
     own = f"Its {sweep.score_name} is {sweep.score(chosen.val_score)}"
     if len(summary) == 1:
         return [f"{own}."]
+    finished = int((summary.unfit == 0).sum())
     if chosen.name == best.name:
-        sentences = [f"{own}, the lowest of the {len(summary):,} settings."]
+        among = counted(finished, "setting") + " that finished" * (finished < len(summary))
+        sentences = [f"{own}, the lowest of the {among}."]
     else:
         sentences = [
             f"{own}, which the data cannot tell from the lowest, "
             f"{sweep.score(best.val_score)} ({best['name']})."
         ]
     tied = summary[summary.tie].drop(chosen.name)
-    finished = (summary.unfit == 0).sum()
     if not len(tied):
         sentences.append("No other setting ties with it.")
     elif len(tied) + 1 == finished:
@@ -57,10 +63,9 @@ def _ties(sweep: Sweep) -> list[str]:
         topologies = tied.sort_values("weights").hidden.unique()
         count = "1 other setting ties" if len(tied) == 1 else f"{len(tied):,} other settings tie"
         sentences.append(f"{count}, with topology {listing(topologies, 6)}.")
-    if pruned := int((summary.pruned > 0).sum()):
-        sentences.append(
-            f"Halving pruned {pruned:,} settings early; a smaller one of those might have tied."
-        )
+    if len(pruned := summary[summary.pruned > 0]):
+        doubt = "; a smaller one might have tied" * bool(pruned.weights.min() < chosen.weights)
+        sentences.append(f"Halving pruned {counted(len(pruned), 'setting')} early{doubt}.")
     return sentences
 
 
@@ -73,6 +78,7 @@ def _test(sweep: Sweep) -> list[str]:
         f"Its test {sweep.error_name} is {sweep.error(selected['test_error'])} "
         f"(95% interval {low} to {high}, on {rows:,} rows)."
     ]
+    sentences += [f["message"] for f in sweep.outcome.data["findings"] if f["kind"] == "few_groups"]
     if (fresh := selected.get("test_error_without_duplicates")) is not None:
         sentences.append(
             f"Without the rows that also occur in training it is {sweep.error(fresh)}."

@@ -50,8 +50,8 @@ def evaluate(
     def error(values: Array) -> float:
         return float(task.error(values.mean()))
 
-    def verdict(theirs: Array) -> str:
-        difference = (errors - theirs) * (weights if balanced else 1)
+    def verdict(ours: Array, theirs: Array) -> str:
+        difference = (ours - theirs) * (weights if balanced else 1)
         if not abs(difference.mean()) > margin(difference, units):
             return "tie"
         return "better" if difference.mean() < 0 else "worse"
@@ -61,7 +61,8 @@ def evaluate(
         "test_error": error(errors),
         "test_interval": [float(task.error(np.array(bound))) for bound in bounds],
         "baselines": {name: error(theirs) for name, theirs in others.items()},
-        "versus": {name: verdict(theirs) for name, theirs in others.items()},
+        "versus": {name: verdict(errors, theirs) for name, theirs in others.items()},
+        "linear_beats_constant": verdict(others["linear"], others["constant"]) == "better",
     }
     if test.recurs.any() and not test.recurs.all():
         figures["test_error_without_duplicates"] = error(errors[~test.recurs])

@@ -1,6 +1,8 @@
 """A trained network with its preprocessing: raw rows in, predictions out. Stored without pickle."""
 
 import os
+import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,8 @@ class Model:
     setting: Setting
     scaling: Scaling
     weights: Array
+    text_classes: bool = False
+    """Whether classes were given as text, and so stay text even if they spell numbers."""
 
     def __repr__(self) -> str:
         return f"Model(hidden={self.setting.hidden}, target={self.schema.target.names})"
@@ -38,7 +42,8 @@ class Model:
     def classes(self) -> Array:
         """The classes in the order of `predict_proba`, as numbers if that keeps their spelling."""
         spelt = self.schema.target.classes
-        for convert in (int, float, {"True": True, "False": False}.__getitem__):
+        converters = (int, float, {"True": True, "False": False}.__getitem__)
+        for convert in () if self.text_classes else converters:
             with suppress(ValueError, KeyError):
                 values: list[Any] = [convert(text) for text in spelt]
                 if list(map(str, values)) == spelt:
@@ -50,13 +55,19 @@ class Model:
 
         With several targets the result has a column for each.
         """
-        return self.decide(self.outputs(self.match(from_arrays(rows))))
+        return self.decide(self.outputs(self._features(rows)))
 
     def predict_proba(self, rows: object) -> Array:
         """A column for each of `classes` or, with several yes/no targets, for each target."""
         if self.schema.target.kind == "values":
             raise MlpError("This model predicts values, which have no probabilities; use predict.")
-        return self.outputs(self.match(from_arrays(rows)))
+        return self.outputs(self._features(rows))
+
+    def _features(self, rows: object) -> pd.DataFrame:
+        features = self.match(from_arrays(rows))
+        for note in unseen_notes(self.scaling.inputs.unseen(features)):
+            warnings.warn(note, stacklevel=3)
+        return features
 
     def prediction_table(self, features: pd.DataFrame) -> pd.DataFrame:
         """`prediction` and a `probability_CLASS` for each class; with several targets, a
@@ -125,6 +136,13 @@ class Model:
             np.save(file, self.weights)
         content = {"format": FORMAT, "setting": vars(self.setting), **self.scaling.to_json()}
         write_json(Path(folder) / "model.json", content)
+
+
+def unseen_notes(counts: Mapping[str, int]) -> list[str]:
+    return [
+        f"{rows:,} row(s) have a category in {name!r} that training did not see."
+        for name, rows in counts.items()
+    ]
 
 
 def load(folder: str | os.PathLike[str]) -> Model:

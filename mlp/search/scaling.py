@@ -11,6 +11,7 @@ import numpy as np
 from mlp import limits
 from mlp.data.dataset import Part, Schema
 from mlp.data.preprocessing import Preprocessor
+from mlp.errors import MlpError
 from mlp.files import replacing, write_json
 from mlp.grid import ALL_ROWS
 from mlp.nn.activations import Array
@@ -82,6 +83,8 @@ def _scale(
     validates = (part.fold == number) & (number != ALL_ROWS)
     answers = part.y[~validates]
     inputs = Preprocessor.fit(schema, normalize, part.frame, part.at[~validates], answers)
+    if not inputs.n_inputs:
+        raise MlpError("No input is left once split.time is set aside; add a column to learn from.")
     limits.require_memory(
         4 * len(part) * inputs.n_inputs,
         f"data.source, as {len(part):,} rows of {inputs.n_inputs:,} inputs,",

@@ -33,14 +33,14 @@ class Entry:
 class Index:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._outcome = workspace, Outcome(workspace)
-        self._store = Store(workspace.secrets["uri"], workspace.store)
+        self._store = Store(workspace.secrets["uri"], workspace.store, workspace.artifacts)
         self._client = self._store.client
         with self._store.turn:
             self._experiment = self._store.experiment(workspace.folder.name)
             self._entries = self._read_entries()
         uri = workspace.secrets["uri"]
         write_json(
-            workspace.receipt("tracked"),
+            workspace.tracked,
             {"uri": uri and redact(uri), "experiment": self._experiment},
         )
         self._published: set[Setting] = set()

@@ -24,9 +24,13 @@ REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "threadpoolctl")
 
 def publish_model(store: Store, run: str, outcome: Outcome) -> None:
     client, workspace, name = store.client, outcome.workspace, outcome.study.name
+    mlflow.set_tracking_uri(store.uri)
+    mlflow.set_registry_uri(store.uri)
     state = f"{run}:{workspace.plan['keys']['evaluate']}"
     try:
-        if client.get_model_version_by_alias(name, ALIAS).tags.get("mlp.state") == state:
+        current = client.get_model_version_by_alias(name, ALIAS)
+        files = client.get_model_version_download_uri(name, current.version)
+        if current.tags.get("mlp.state") == state and mlflow.artifacts.list_artifacts(files):
             return
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
@@ -42,8 +46,6 @@ def publish_model(store: Store, run: str, outcome: Outcome) -> None:
     )
 
     folder = workspace.folder / "model"
-    mlflow.set_tracking_uri(store.uri)
-    mlflow.set_registry_uri(store.uri)
     with mlflow.start_run(run):
         logged = mlflow.pyfunc.log_model(
             name="model",

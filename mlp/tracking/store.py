@@ -17,8 +17,8 @@ from mlp.tracking.addresses import VIEW, local_uri
 class Store:
     """The server or database at `uri`, else the SQLite file `path`."""
 
-    def __init__(self, uri: str | None, path: Path) -> None:
-        self.uri, self._artifacts = uri or local_uri(path), path.parent / "mlartifacts"
+    def __init__(self, uri: str | None, path: Path, artifacts: Path) -> None:
+        self.uri, self._artifacts = uri or local_uri(path), artifacts
         self._served = self.uri.startswith("http")
         # Studies take turns at a local store: SQLite has one writer, and gives up waiting.
         self.turn: AbstractContextManager[object] = (

@@ -2,6 +2,7 @@ checkpoint plan:
     """Cut the runs that are not on file into stacks and jobs. A grid has one rung."""
     input:
         before_rung,
+        stamp("plan-{rung}"),
     output:
         receipt("plan-{rung}"),
     log:
