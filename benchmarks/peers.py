@@ -76,6 +76,23 @@ def contest(study, name, scratch):
     )
 
 
+PEAK = """
+import timeit, numpy
+a = numpy.ones((3000, 3000), "f")
+print(2 * 3000**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=10)))
+"""
+
+
+def share_of_peak(seconds):
+    """The images workload's products, in training and validation, against one large product."""
+    _, sizes, momenta, seeds, _, epochs, _ = WORKLOADS["images"]
+    weights = sum(785 * units + 10 * (units + 1) for units in sizes)
+    epoch = 36_000 * (4 * weights + 20 * sum(sizes)) + 12_000 * 2 * weights
+    rate = epoch * epochs * len(momenta) * seeds / seconds
+    peak = float(timed([sys.executable, "-c", PEAK], ROOT)[1])
+    return f"{rate / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s, {rate / peak:.0%}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -118,6 +135,8 @@ def main():
         for a, b in RATIOS
     ]
     print(markdown(["Speed-up", *options.workloads], rows))
+    if seconds := medians.get(("mlp.sweep", "images")):
+        print(f"\nmlp.sweep on images, whole process: {share_of_peak(seconds)}")
 
 
 if __name__ == "__main__":

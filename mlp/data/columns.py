@@ -20,7 +20,7 @@ ID_WORDS = {"id", "uuid", "guid", "#", "no", "nr", "num", "number", "key", "code
 ROW_NAMES = re.compile(
     r"(row ?(names?|id|num|number)?|index|idx|unnamed \d+|index level \d|serial( no| number)?)"
 )
-DATE_WORDS = {"date", "datetime", "timestamp"}
+DATE_NAME = re.compile(r"\b(date|datetime|timestamp)\b| (at|on)$")
 MEASURES = {"year", "age", "day", "week", "month", "hour", "time", "t", "x", "timestamp", "date"}
 MEASURES |= {"temperature", "temp", "depth", "height", "weight", "distance", "dose", "size"}
 MEASURES |= {"rpm", "speed", "angle", "frequency", "wavelength", "voltage", "length"}
@@ -62,7 +62,7 @@ def classify(
             return Dropped("constant", "it has one value")
         low, high = cells.SERIAL_DAYS
         if (
-            DATE_WORDS & set(words(name))
+            DATE_NAME.search(" ".join(words(name)))
             and low < values[finite].min() <= values[finite].max() < high
         ):
             return Column(name, "date")
