@@ -84,11 +84,15 @@ def test_the_table_of_settings_sorts_by_number(finished, browser):
 
 def test_the_ui_opens_on_the_runs_sorts_them_and_compares_curves(finished, browser):
     with started(
-        [*MLP, "ui", "--no-browser", "--port", str(free_port())], finished, stdout=subprocess.PIPE
+        [*MLP, "ui", "loans", "--no-browser", "--port", str(free_port())],
+        finished,
+        stdout=subprocess.PIPE,
     ) as ui:
         page = browser.new_page(viewport={"width": 2400, "height": 1400})
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
+        # Another study writes to the store while the UI reads it.
+        other = subprocess.Popen([*MLP, "run", write_study(finished, "other")], cwd=finished)
         page.goto(ui.stdout.readline())
 
         def column(name):
@@ -111,6 +115,7 @@ def test_the_ui_opens_on_the_runs_sorts_them_and_compares_curves(finished, brows
         page.get_by_role("link", name="val_loss", exact=True).click()
         # Each run has a raw and a smoothed line.
         expect(page.locator(".scatterlayer .trace path.js-line")).to_have_count(6)
+        assert other.wait() == 0
 
 
 def test_the_served_model_gives_what_predict_gives(finished):
