@@ -85,7 +85,8 @@ def test_twenty_kills(tmp_path, undisturbed):
         "evaluate",
         "report",
     ]
-    for stage in stages * 3:
+    # After the first round there is little left to train.
+    for stage in stages + [stage for stage in stages if stage != "train"] * 5:
         if stage == "download":  # Start the stages over, but keep the runs and the store.
             os.utime(tmp_path / "loans.csv")
         with start(tmp_path) as run:
