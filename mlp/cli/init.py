@@ -116,16 +116,11 @@ def _yaml(keys: dict[str, Any], leaks: list[str], indent: str = "") -> str:
         if isinstance(value, dict):
             text += f"{key}:\n{_yaml(value, [], '  ')}" if value else ""
         else:
-            line = (
-                f"{indent}{key}: "
-                f"{_scalar(value[0] if key == 'target' and len(value) == 1 else value)}"
-            )
+            single = key == "target" and len(value) == 1
+            line = f"{indent}{key}: {_scalar(value[0] if single else value)}"
             text += f"{line:<38} # {COMMENTS[key]}\n" if key in COMMENTS else f"{line}\n"
         if key == "data" and leaks:
-            text += (
-                f"  # {_scalar(leaks)} would give the target away: list under drop, or under "
-                "keep.\n"
-            )
+            text += f"  # {_scalar(leaks)} would give the target away: add to drop, or to keep.\n"
     return text
 
 

@@ -24,7 +24,7 @@ def show_progress(workspace: Workspace, planning: Event, finished: Event) -> Non
     """Until `finished`. Receipts can be trusted once Snakemake is `planning`."""
     terminal = sys.stderr.isatty()
     shown, shown_at = "", 0.0
-    began: dict[int, float] = {}
+    began: dict[int, tuple[float, float]] = {}
     with tqdm(total=1, bar_format="{desc}", leave=False, disable=not terminal) as bar:
         while not finished.wait(0.2):
             if not planning.is_set():
@@ -35,15 +35,11 @@ def show_progress(workspace: Workspace, planning: Event, finished: Event) -> Non
             stage, now = waiting[0], time.monotonic()
             text = DOING.get(stage, "Planning")
             rung = (
-                sum(
-                    name.startswith("plan-") and name not in waiting
-                    for name in workspace.plan["keys"]
-                )
-                - 1
+                sum(s.startswith("plan-") for s in workspace.plan["keys"] if s not in waiting) - 1
             )
             if rung >= 0 and "select" in waiting:
                 with suppress(OSError, ValueError):
-                    text = _training(workspace, rung, now - began.setdefault(rung, now))
+                    text = _training(workspace, rung, began)
             bar.set_description_str(text)
             # A log gets a line for each stage, and one every ten seconds within it.
             if not terminal and (stage != shown or now - shown_at > 10):
@@ -51,7 +47,8 @@ def show_progress(workspace: Workspace, planning: Event, finished: Event) -> Non
                 shown, shown_at = stage, now
 
 
-def _training(workspace: Workspace, rung: int, elapsed: float) -> str:
+def _training(workspace: Workspace, rung: int, began: dict[int, tuple[float, float]]) -> str:
+    """`began` keeps each rung's first time and share, which may include an earlier run's work."""
     plan, done = workspace.notes(f"plan-{rung}"), 0.0
     for number, job in enumerate(plan["jobs"]):
         mark = workspace.job_mark(rung, number)
@@ -62,5 +59,9 @@ def _training(workspace: Workspace, rung: int, elapsed: float) -> str:
     share = done / sum(job["seconds"] for job in plan["jobs"]) if plan["jobs"] else 1.0
     rounds = len(workspace.plan["rungs"])
     text = f"Training {plan['new']:,} new runs" + f" (round {rung + 1} of {rounds})" * (rounds > 1)
-    left = tqdm.format_interval(elapsed * (1 - share) / share) if share > 0 else "?"
-    return f"{text} {'█' * round(20 * share):░<20} {share:.0%}, {left} left"
+    text += f" {'█' * round(20 * share):░<20} {share:.0%}"
+    since, first = began.setdefault(rung, (time.monotonic(), share)) if share else (0, 0)
+    if share <= first:
+        return text
+    left = (time.monotonic() - since) * (1 - share) / (share - first)
+    return f"{text}, {tqdm.format_interval(left)} left"

@@ -130,8 +130,7 @@ def _flat_units(sweep: Sweep) -> Iterator[Advice]:
         worst = flat.loc[flat.saturated.idxmax()]
         text = (
             f"In {counted(len(flat), 'run')} much of a layer is {state} and passes almost no "
-            "gradient: up "
-            f"to {worst.saturated:.0%} ({sweep.summary.name[worst.setting]})."
+            f"gradient: up to {worst.saturated:.0%} ({sweep.summary.name[worst.setting]})."
         )
         if sweep.outcome.study.data.normalize == "none":
             lines = "data:\n  normalize: minmax"

@@ -24,7 +24,9 @@ def number(value: float) -> str:
 def label(text: object, longest: int = 22) -> str:
     """A user's text made fit for a figure: short, and without control characters."""
     clean = re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", str(text))
-    return clean if len(clean) <= longest else clean[: longest - 1] + "…"
+    # Long names often differ only at their end.
+    tail = longest // 3
+    return clean if len(clean) <= longest else f"{clean[: longest - tail - 1]}…{clean[-tail:]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -44,8 +44,8 @@ def _ties(sweep: Sweep) -> list[str]:
     if len(summary) == 1:
         return [f"{own}."]
     finished = int((summary.unfit == 0).sum())
+    among = counted(finished, "setting") + " that finished" * (finished < len(summary))
     if chosen.name == best.name:
-        among = counted(finished, "setting") + " that finished" * (finished < len(summary))
         sentences = [f"{own}, the lowest of the {among}."]
     else:
         sentences = [
@@ -56,9 +56,7 @@ def _ties(sweep: Sweep) -> list[str]:
     if not len(tied):
         sentences.append("No other setting ties with it.")
     elif len(tied) + 1 == finished:
-        sentences.append(
-            f"The data cannot tell any of the {finished:,} settings that finished apart."
-        )
+        sentences.append(f"The data cannot tell any of the {among} apart.")
     else:
         topologies = tied.sort_values("weights").hidden.unique()
         count = "1 other setting ties" if len(tied) == 1 else f"{len(tied):,} other settings tie"
