@@ -136,7 +136,7 @@ def _unmistakable(number: float) -> str:
 def _parquet(path: Path, reading: Reading) -> Iterator[Table]:
     from pyarrow import parquet
 
-    with parquet.ParquetFile(path) as file:
+    with parquet.ParquetFile(path, pre_buffer=False) as file:
         rows, width = file.metadata.num_rows, file.metadata.num_columns
         if not reading.chunk_cells:
             limits.require_memory(8 * rows * width, "data.source", FEWER_ROWS)
