@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 PARTIAL = ".partial"
 
@@ -20,6 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Yield an open file that takes the place of `path` if the block succeeds."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        yield file
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,7 +12,6 @@ from mlp.files import read_json
 from mlp.grid import Run, Setting, by_setting, swept_keys
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
-from mlp.search.folds import Shape, read_shape
 from mlp.search.model import Model
 from mlp.search.runner import Result
 from mlp.search.scaling import Scaling
@@ -47,16 +46,9 @@ class Outcome:
     def test(self) -> Part:
         return Part.load(self.workspace.part("test"))
 
-    @cached_property
-    def shapes(self) -> dict[int, Shape]:
-        return {
-            n: read_shape(self.workspace.fold(n))
-            for n in self.workspace.notes("normalize")["folds"]
-        }
-
     @property
     def task(self) -> Task:
-        return self.shapes[0].task
+        return self.workspace.shapes[0].task
 
     @cached_property
     def runs(self) -> dict[str, Run]:

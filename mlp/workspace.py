@@ -13,6 +13,7 @@ from mlp.provenance import digest
 
 if TYPE_CHECKING:
     from mlp.config.study import Study
+    from mlp.search.folds import Shape
 
 RESULTS = Path("results")
 
@@ -71,6 +72,12 @@ class Workspace:
         from mlp.config.study import Study
 
         return Study.model_validate(self.plan["study"])
+
+    @cached_property
+    def shapes(self) -> dict[int, "Shape"]:
+        from mlp.search.folds import read_shape
+
+        return {n: read_shape(self.fold(n)) for n in self.notes("normalize")["folds"]}
 
     @property
     def secrets_variable(self) -> str:

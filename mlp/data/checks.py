@@ -10,7 +10,7 @@ from mlp.data import cells, splits
 from mlp.data.dataset import Dataset, Part, Schema
 from mlp.data.features import Judge, recurring
 from mlp.data.table import Finding, Table, find_column
-from mlp.data.target import Target, answered, find_target, merged_classes
+from mlp.data.target import LOPSIDED, Target, answered, find_target, merged_classes
 from mlp.errors import MlpError, listing
 from mlp.nn.activations import Array
 
@@ -168,7 +168,7 @@ def _times(column: pd.Series, day_first: bool | None) -> Array:
 def _class_findings(target: Target, column: pd.Series, y: Array, parts: Array) -> Iterator[Finding]:
     name, sealed = target.names[0], parts == splits.TEST
     counts = np.bincount(y[~sealed], minlength=target.size)
-    if (share := counts.max() / counts.sum()) > 0.9:
+    if (share := counts.max() / counts.sum()) > LOPSIDED:
         message = (
             f"Class {target.classes[counts.argmax()]!r} has {share:.1%} of the rows, so always "
             "guessing it looks good. Unless `metric` says otherwise, balanced error decides."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mlp.data.cells import is_numeric
 from mlp.data.columns import Column
 from mlp.data.table import Finding
 from mlp.data.target import Target
@@ -59,7 +60,7 @@ class Part:
         """As one Arrow file, which a reader maps into memory without a copy."""
         features = [
             pa.array(column.to_numpy()[self.at])
-            if column.dtype.kind in "iuf"
+            if is_numeric(column)
             else pa.array(column.iloc[self.at])
             for _, column in self.frame.items()
         ]

@@ -53,10 +53,7 @@ def read_delimited(stream: IO[bytes], reading: Reading) -> Iterator[Table]:
         head += more
     whole = not stream.read(1)
     stream.seek(0)
-    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
-    matches = charset_normalizer.from_bytes(head, threshold=9, cp_isolation=ENCODINGS)
-    found = min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
-    encoding = reading.encoding or ("utf_8" if head.isascii() else found)
+    encoding = reading.encoding or _encoding(head)
     try:
         text = head.decode(encoding).removeprefix("\ufeff").replace("\0", "")
         lines = list(islice(io.StringIO(text, newline=None), 5 * HEAD_ROWS))
@@ -70,6 +67,14 @@ def read_delimited(stream: IO[bytes], reading: Reading) -> Iterator[Table]:
         raise MlpError(
             f"it is not {encoding} text throughout; save it as UTF-8, or set data.encoding."
         ) from None
+
+
+def _encoding(head: bytes) -> str:
+    if head.isascii():
+        return "utf_8"
+    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
+    matches = charset_normalizer.from_bytes(head, threshold=9, cp_isolation=ENCODINGS)
+    return min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
 
 
 def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:

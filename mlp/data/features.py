@@ -138,7 +138,8 @@ def recurring(
         values = block.iloc[start : start + step].to_numpy()
         hashes[start : start + step] = mixed(values) @ weights[: len(numeric)]
     hashes = hashes[rows]
-    others = [column for column in columns if column.name not in set(numeric)]
+    hashed = set(numeric)
+    others = [column for column in columns if column.name not in hashed]
     for column, weight in zip(others, weights[len(numeric) :], strict=True):
         hashes += mixed(_as_numbers(features[column.name].iloc[rows], column, missing)) * weight
     found: Array = sealed & pd.Series(hashes).isin(hashes[~sealed]).to_numpy()

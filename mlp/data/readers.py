@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from mlp import limits
+from mlp.data.cells import is_numeric
 from mlp.data.delimited import Reading, read_delimited
 from mlp.data.table import Finding, Table, from_arrays, from_frame
 from mlp.errors import MlpError, suggestion
@@ -30,8 +31,9 @@ def read_table(path: Path, reading: Reading) -> Table:
     frame = table.frame
     if not len(frame):
         raise MlpError(f"Cannot read {path.name}: it has no rows of data; export the table again.")
-    first = frame.iloc[:, 0].astype("str") if frame.dtypes.iloc[0].kind not in "iuf" else None
-    if first is not None and list(np.flatnonzero(first.str.fullmatch(_TOTAL))) == [len(frame) - 1]:
+    first = frame.iloc[:, 0]
+    totals = [] if is_numeric(first) else list(np.flatnonzero(first.str.fullmatch(_TOTAL)))
+    if totals == [len(frame) - 1]:
         table.frame = frame.iloc[:-1]
         table.findings.append(Finding("total", [], "Left out the last row, which is a total."))
     return table

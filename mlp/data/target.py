@@ -16,6 +16,8 @@ from mlp.errors import MlpError, listing
 from mlp.nn.activations import Array
 
 FEW_VALUES = 20
+LOPSIDED = 0.9
+"""With a class above this share of the rows, balanced error is the default metric."""
 YES_NO = {"1": 1, "true": 1, "yes": 1, "y": 1, "t": 1}
 YES_NO |= {"0": 0, "false": 0, "no": 0, "n": 0, "f": 0}
 

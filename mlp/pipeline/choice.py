@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlp.errors import MlpFailure
-from mlp.files import replacing, write_json, write_text
+from mlp.files import write_json, write_text, writing
 from mlp.grid import ALL_ROWS, Run
 from mlp.outcome import Outcome, read_csv
 from mlp.search import evaluation, schedule
@@ -34,10 +34,12 @@ def evaluate(workspace: Workspace) -> None:
     final, model = chosen, outcome.model(outcome.result(chosen))
     if outcome.study.split.folds:
         epochs = (outcome.result(run).best_epoch for run in outcome.settings[chosen.setting])
-        final = schedule.refit(chosen, epochs, outcome.shapes)
+        final = schedule.refit(chosen, epochs, workspace.shapes)
         refitted = _extra_model(outcome, final)
         model = Model(chosen.setting, refitted.scaling, refitted.weights)
-    linear = _extra_model(outcome, schedule.linear_baseline(outcome.shapes)) if len(test) else model
+    linear = (
+        _extra_model(outcome, schedule.linear_baseline(workspace.shapes)) if len(test) else model
+    )
     development = outcome.development
     trained_on = development.y[(development.fold != final.fold) | (final.fold == ALL_ROWS)]
 
@@ -74,10 +76,10 @@ def evaluate(workspace: Workspace) -> None:
     write_csv(workspace.folder / "summary.csv", summary)
     write_json(workspace.folder / "selected.json", selected)
     saved = workspace.work / "test_outputs.npy"
-    with replacing(saved) as scratch, scratch.open("wb") as file:
+    with writing(saved) as file:
         np.save(file, outputs)
     outputs_made = ["summary.csv", "selected.json", "model/model.json", "model/weights.npy"]
-    workspace.sign("evaluate", [saved], outputs_made, model_id=final.id)
+    workspace.sign("evaluate", [saved], outputs_made)
 
 
 def _extra_model(outcome: Outcome, run: Run) -> Model:

@@ -90,19 +90,15 @@ class Invocation:
             for path in leftovers:
                 path.unlink(missing_ok=True)
 
+    def command(self, stage: str) -> list[str]:
+        """What starts a stage's job, up to its log file."""
+        return [sys.executable, "-P", "-m", "mlp.pipeline", stage, str(self.workspace.folder)]
+
     def follow(self) -> None:
         """Start logging runs to MLflow as they finish, so that its cost overlaps training."""
         log = self.workspace.log("follow")
         log.parent.mkdir(exist_ok=True)
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "mlp.pipeline",
-            "follow",
-            str(self.workspace.folder),
-            str(log),
-        ]
+        command = [*self.command("follow"), str(log)]
         quiet = subprocess.DEVNULL
         self._follower = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
 

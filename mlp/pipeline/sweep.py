@@ -10,7 +10,7 @@ from mlp.files import read_json, write_json, write_text
 from mlp.grid import Run
 from mlp.nn.progress import Progress
 from mlp.search import schedule
-from mlp.search.folds import read_fold, read_shape
+from mlp.search.folds import read_fold
 from mlp.search.stacks import Stack, cost, make_jobs, make_stacks
 from mlp.search.store import RunStore
 from mlp.workspace import Workspace
@@ -25,7 +25,7 @@ def _epochs(workspace: Workspace, rung: int) -> tuple[int | None, float]:
 def plan(workspace: Workspace, rung: int, workers: int) -> None:
     """List a rung's runs, and cut those that are not on file into jobs."""
     store, (since, until) = RunStore(workspace.runs), _epochs(workspace, rung)
-    shapes = {n: read_shape(workspace.fold(n)) for n in workspace.notes("normalize")["folds"]}
+    shapes = workspace.shapes
     if since is None:
         shutil.rmtree(workspace.job_mark(0, 0).parent, ignore_errors=True)
         settings = grid.settings(workspace.study, shapes[0].task)

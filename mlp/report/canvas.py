@@ -60,9 +60,9 @@ def axes(size: tuple[float, float] = SIZE) -> Axes:
     return Figure(size, layout="constrained").add_subplot()
 
 
-def panels(count: int, columns: int = 4) -> list[Axes]:
+def panels(count: int) -> list[Axes]:
     """Small squares side by side, without ticks."""
-    columns = min(count, 3 if count in (5, 6, 9) else columns)
+    columns = min(count, 3 if count in (5, 6) else 4)
     rows = -(-count // columns)
     figure = Figure((2.3 * columns, 2.5 * rows), layout="constrained")
     return [figure.add_subplot(rows, columns, at + 1, xticks=[], yticks=[]) for at in range(count)]

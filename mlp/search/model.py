@@ -14,7 +14,7 @@ import pandas as pd
 from mlp.data.dataset import Schema
 from mlp.data.table import Table, from_arrays, match_columns
 from mlp.errors import MlpError, listing
-from mlp.files import read_json, replacing, write_json
+from mlp.files import read_json, write_json, writing
 from mlp.grid import Setting
 from mlp.nn.activations import Array
 from mlp.nn.scoring import predict
@@ -132,7 +132,7 @@ class Model:
         return decided
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        with replacing(Path(folder) / "weights.npy") as scratch, scratch.open("wb") as file:
+        with writing(Path(folder) / "weights.npy") as file:
             np.save(file, self.weights)
         content = {"format": FORMAT, "setting": vars(self.setting), **self.scaling.to_json()}
         write_json(Path(folder) / "model.json", content)

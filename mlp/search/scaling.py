@@ -12,7 +12,7 @@ from mlp import limits
 from mlp.data.dataset import Part, Schema
 from mlp.data.preprocessing import Preprocessor
 from mlp.errors import MlpError
-from mlp.files import replacing, write_json
+from mlp.files import write_json, writing
 from mlp.grid import ALL_ROWS
 from mlp.nn.activations import Array
 from mlp.nn.task import Rows, Task
@@ -63,9 +63,9 @@ def make_fold(schema: Schema, part: Part, number: int, normalize: str) -> tuple[
 
 def write_fold(schema: Schema, part: Part, number: int, normalize: str, folder: Path) -> None:
     def keep(name: str, width: int, chunks: Iterator[Array], y: Array) -> None:
-        with replacing(folder / f"{name}.float32") as scratch, scratch.open("wb") as file:
+        with writing(folder / f"{name}.float32") as file:
             file.writelines(chunk.data for chunk in chunks)
-        with replacing(folder / f"{name}.npy") as scratch, scratch.open("wb") as file:
+        with writing(folder / f"{name}.npy") as file:
             np.save(file, y)
 
     scaling, shape = _scale(schema, part, number, normalize, keep)

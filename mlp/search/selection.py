@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlp.data.dataset import Part
+from mlp.data.target import LOPSIDED
 from mlp.errors import MlpError
 from mlp.grid import Run, Setting, by_setting
 from mlp.nn.activations import Array
@@ -15,8 +16,6 @@ from mlp.nn.task import Task
 from mlp.search.runner import Result
 from mlp.search.schedule import same_loss
 from mlp.search.uncertainty import Z, balancing, variance_of_mean
-
-LOPSIDED = 0.9
 
 
 class Comparison:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from mlp.errors import MlpFailure
-from mlp.files import replacing
+from mlp.files import writing
 from mlp.grid import Run
 from mlp.nn.progress import Progress
 from mlp.search.folds import Fold
@@ -90,7 +90,7 @@ def _write(path: Path, result: Result) -> None:
     header = {"run": result.run.to_json(), "train_error": result.train_error, "progress": counters}
     arrays = {name: array for name, array in progress.items() if array.ndim > 1 and array.size}
     arrays |= {name: getattr(result, name) for name in _SCORES}
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with writing(path) as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
 

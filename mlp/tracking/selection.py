@@ -71,7 +71,7 @@ def _dataset(outcome: Outcome) -> Dataset:
     profile = json.dumps({"rows": outcome.data["rows"], "features": len(outcome.data["features"])})
     kind, place = ("http", "url") if "://" in source else ("local", "uri")
     return Dataset(
-        name, outcome.shapes[0].digest, kind, json.dumps({place: source}), profile=profile
+        name, outcome.workspace.shapes[0].digest, kind, json.dumps({place: source}), profile=profile
     )
 
 

@@ -1,6 +1,5 @@
 import os
 import shlex
-import sys
 
 from mlp.pipeline.invocation import begin
 
@@ -45,8 +44,7 @@ def job(stage):
 
     As a function of the output, Snakemake does not record it, for which it would import pandas.
     """
-    command = [sys.executable, "-P", "-m", "mlp.pipeline", stage, str(WORKSPACE.folder)]
-    return lambda wildcards, output: shlex.join(command)
+    return lambda wildcards, output: shlex.join(INVOCATION.command(stage))
 
 
 def trained(rung):
