@@ -93,6 +93,7 @@ def sweep(X: object, y: object, *, cores: int | None = None, **keys: Any) -> Swe
     if dataset.folds:
         epochs = (results[run.id].best_epoch for run in comparison.runs[choice.run.setting])
         (final,) = train_all([schedule.refit(choice.run, epochs, shapes)], folds[ALL_ROWS])
+        schedule.require_sound(final)
     text = isinstance(np.asarray(y).flat[0], str)
     model = Model(choice.run.setting, made[final.run.fold][0], final.weights, text)
     return SweepResult(choice.runs, choice.summary, model, dataset)

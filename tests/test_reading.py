@@ -188,6 +188,14 @@ def test_a_header_of_numbers(tmp_path, first, expected, named):
     assert read_table(tmp_path / "t.csv", Reading(expected=expected)).named == named
 
 
+def test_an_empty_row_at_the_end_of_a_chunk_keeps_its_place(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,x\n,\n,\n,\n2,y\n3,z\n,\n")
+    chunks = read_chunks(tmp_path / "t.csv", Reading(every_row=True, chunk_cells=4))
+    rows = pd.concat(table.frame for table in chunks)
+    assert rows.a.fillna(0).tolist() == [1, 0, 0, 0, 2, 3]
+    assert rows.b.isna().tolist() == [False, True, True, True, False, False]
+
+
 def test_chunks_join_up(tmp_path):
     loans().to_csv(tmp_path / "t.csv", index=False)
     chunks = [table.frame for table in read_chunks(tmp_path / "t.csv", Reading(chunk_cells=350))]

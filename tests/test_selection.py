@@ -1,9 +1,13 @@
 """The choice and its interval are right where the truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import mlp
+from mlp.errors import MlpFailure
+from mlp.search import schedule
 from mlp.search.evaluation import evaluate
 from mlp.search.uncertainty import interval
 
@@ -53,6 +57,17 @@ def test_if_all_diverge_the_message_suggests_a_rate():
     x = np.random.default_rng(0).normal(size=(100, 3))
     with pytest.raises(mlp.MlpError, match=r"diverged; try sweep\.learning_rate: 0\.01"):
         mlp.sweep(x, np.sin(x).sum(1), learning_rate=1e4, **QUICK)
+
+
+def test_a_final_fit_that_diverges_is_not_returned(monkeypatch):
+    def reckless(*arguments, refit=schedule.refit):
+        run = refit(*arguments)
+        return replace(run, setting=replace(run.setting, learning_rate=1e4))
+
+    monkeypatch.setattr(schedule, "refit", reckless)
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    with pytest.raises(MlpFailure, match="diverged when it was trained again"):
+        mlp.sweep(x, np.sin(x).sum(1), folds=2, **QUICK)
 
 
 def test_intervals_allow_for_groups():

@@ -125,8 +125,8 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
                 na_values=[""],
                 chunksize=max(1, (reading.chunk_cells or 2**60) // width),
             )
-            for chunk in chunks:
-                table = from_frame(_without_empty_rows(chunk, reading))
+            for chunk in _without_empty_rows(chunks, reading.every_row):
+                table = from_frame(chunk)
                 for name, mark in marks.items():
                     if mark == "," and not is_numeric(table.frame[name]):
                         table.frame[name] = _with_points(table.frame[name])
@@ -143,11 +143,17 @@ def _read(text: IO[str], lines: list[str], reading: Reading) -> Iterator[Table]:
         ) from None
 
 
-def _without_empty_rows(chunk: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Rows of bare separators are no data. But a prediction is owed for each row above the last."""
-    if not (filled := chunk.notna().any(axis=1)).all():
-        return chunk[filled[::-1].cummax()[::-1] if reading.every_row else filled]
-    return chunk
+def _without_empty_rows(chunks: Iterator[pd.DataFrame], every_row: bool) -> Iterator[pd.DataFrame]:
+    """Rows of bare separators are no data. But a prediction is owed for each row above the last,
+    so with `every_row` those at the end of a chunk wait for the next."""
+    waiting = pd.DataFrame()
+    for chunk in chunks:
+        chunk = pd.concat([waiting, chunk]) if len(waiting) else chunk
+        kept = chunk.notna().any(axis=1)
+        if every_row:
+            kept = kept[::-1].cummax()[::-1]
+            waiting = chunk[~kept]
+        yield chunk if kept.all() else chunk[kept]
 
 
 def _with_points(column: pd.Series) -> pd.Series:

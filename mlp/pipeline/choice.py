@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mlp.errors import MlpFailure
 from mlp.files import write_json, write_text, writing
 from mlp.grid import ALL_ROWS, Run
 from mlp.outcome import Outcome, read_csv
@@ -85,13 +84,7 @@ def evaluate(workspace: Workspace) -> None:
 def _extra_model(outcome: Outcome, run: Run) -> Model:
     store = RunStore(outcome.workspace.extra_runs)
     store.train([run], read_fold(outcome.workspace.fold(run.fold)))
-    result = store.require(run.id)
-    if result.status == "diverged" and run.setting.learning_rate:
-        raise MlpFailure(
-            "The chosen setting diverged when it was trained again on all rows; "
-            f"remove sweep.learning_rate {run.setting.learning_rate:g}, or lower it."
-        )
-    return outcome.model(result)
+    return outcome.model(schedule.require_sound(store.require(run.id)))
 
 
 def _count_uses(workspace: Workspace, choices: list[str]) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from statistics import fmean, median
 
+from mlp.errors import MlpFailure
 from mlp.grid import ALL_ROWS, Run, Setting
 from mlp.search.folds import Shape
 from mlp.search.runner import Result
@@ -74,6 +75,16 @@ def linear_baseline(shapes: Mapping[int, Shape]) -> Run:
         setting = replace(setting, solver="adam", batch_size=256, learning_rate=0.004, l2=0.0)
         setting = replace(setting, schedule="adaptive", epochs=12, patience=1, tolerance=2e-3)
     return Run.of(setting, 0, fold, shapes[fold].digest)
+
+
+def require_sound(result: Result) -> Result:
+    """A final model must not have diverged."""
+    if result.status == "diverged" and (rate := result.run.setting.learning_rate):
+        raise MlpFailure(
+            "The chosen setting diverged when it was trained again on all rows; "
+            f"remove sweep.learning_rate {rate:g}, or lower it."
+        )
+    return result
 
 
 def refit(chosen: Run, best_epochs: Iterable[int], shapes: Mapping[int, Shape]) -> Run:
