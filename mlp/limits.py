@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import zipfile
 from pathlib import Path
 
 from mlp.errors import MlpError
@@ -45,3 +46,16 @@ def require_unpackable(path: Path, unpacked: int) -> None:
             f"({FILE_BYTES // 2**30} GB, and {UNPACK_RATIO} times its packed size); "
             "use a sample of its rows, unpacked."
         )
+
+
+def require_table(needed: float) -> None:
+    """Refuse a table that would take too many bytes of memory."""
+    require_memory(needed, "data.source", "use a sample of its rows.")
+
+
+def require_small_archive(path: Path) -> None:
+    """Refuse a workbook or an .npz, which are zip archives, by the size of what they hold."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    require_unpackable(path, size)
+    require_table(size)

@@ -35,6 +35,8 @@ class Table:
     image: tuple[int, ...] | None = None
     decimal: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    separator: str | None = None
+    """What separates the fields, if the source is text and has several."""
 
 
 def plain_name(name: object) -> str:

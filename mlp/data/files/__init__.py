@@ -1,0 +1,1 @@
+"""Sources, downloads and a reader for each format. A format gives cells and interprets none."""

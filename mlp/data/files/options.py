@@ -1,0 +1,19 @@
+"""What is known about a file before it is opened."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    """None means: find out."""
+
+    expected: tuple[str, ...] = ()
+    """Names that a header would hold."""
+    sheet: int | str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    every_row: bool = False
+    """Keep each row that could be data, even an empty one between others."""
+    chunk_cells: int | None = None
+    """Read about this many cells at a time, in the formats that allow it."""
