@@ -2,16 +2,24 @@
 
 import gzip
 import hashlib
+import http.server
+import os
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mlp import limits
 from mlp.config.study import Data
-from mlp.data import download
-from mlp.data.sources import fetch
+from mlp.data.files import download
+from mlp.data.files.formats import read_table
+from mlp.data.files.options import Options
+from mlp.data.files.sources import fetch
 from mlp.errors import MlpError
-from tests.helpers import checked, free_port, loans, serving
+from tests.helpers import free_port, loans, serving
 
 
 def idx(array):
@@ -41,9 +49,9 @@ def cached(tmp_path):
 
 def test_bad_mirrors_are_passed_over_and_mnist_keeps_its_test_part(site, monkeypatch):
     monkeypatch.setenv("MLP_MIRRORS", f"{site}/missing {site}/html {site}/cut/good {site}/good")
-    dataset = checked(fetch(Data(source="mnist")), target=None)
-    assert dataset.describe()["rows"] == {"train": 40, "validation": 10, "test": 20}
-    assert dataset.schema.image == [4, 4]
+    train, test = (read_table(Path(path), Options()) for path in fetch(Data(source="mnist")))
+    assert (train.frame.shape, test.frame.shape) == ((50, 17), (20, 17))
+    assert (train.image, train.target) == ((4, 4), ["y"])
 
 
 def test_without_a_network_the_files_can_be_put_there_by_hand(site, tmp_path, monkeypatch):
@@ -66,7 +74,49 @@ def test_a_url_is_fetched_once_and_checked(site, tmp_path):
     first = fetch(data)
     source.unlink()
     assert fetch(data) == first
-    assert len(checked(first).test) == 60
+    assert len(read_table(Path(first[0]), Options()).frame) == 300
+
+
+def test_the_copys_age_is_told_and_no_secret_in_the_address(site, tmp_path, capfd):
+    (tmp_path / "hunter2").mkdir()
+    loans().to_csv(tmp_path / "hunter2" / "loans.csv")
+    url = f"{site}/hunter2/loans.csv?key=hunter2"
+    assert download.age_note(url) is None
+    path = download.fetch_url(url, None)
+    os.utime(path, (time.time() - 3 * 86400,) * 2)
+    note = download.age_note(url)
+    assert f"3 days ago; delete {path}" in note
+    assert "hunter2" not in note + "".join(capfd.readouterr())
+
+
+@contextmanager
+def answering(body, headers):
+    """A server on loopback that sends just these headers, so no Content-Length."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + headers + b"\r\n" + body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv"])
+def test_a_file_served_with_gzip_as_its_encoding(name):
+    packed = gzip.compress(plain := b"a,b\n1,2\n")
+    checksum = hashlib.sha256(packed if name.endswith(".gz") else plain).hexdigest()
+    with answering(packed, b"Content-Encoding: gzip\r\n") as address:
+        path = download.fetch_url(f"{address}/{name}", checksum)
+    assert read_table(path, Options()).frame.to_dict("list") == {"a": ["1"], "b": ["2"]}
+
+
+def test_the_limit_holds_without_a_content_length(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 1000)
+    with answering(b"1,2\n" * 300, b"") as address, pytest.raises(MlpError, match="over the limit"):
+        download.fetch_url(f"{address}/t.csv", None)
+    assert not cached(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +125,7 @@ def test_a_url_is_fetched_once_and_checked(site, tmp_path):
         ("cut/loans.csv", None, "cut off"),
         ("loans.csv", "0a" * 32, "wrong checksum"),
         ("html/", None, "web page"),
-        ("nothing.csv", None, "HTTP 404"),
+        ("hunter2/nothing.csv", None, "HTTP 404"),
     ],
 )
 def test_a_bad_download_is_not_cached_and_shows_no_secret(site, tmp_path, path, checksum, cause):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -21,6 +22,8 @@ from mlp.errors import MlpError
 BLOCK = 2**23
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 NO_SEPARATOR = "\x1f"
+Parsed = tuple[pd.DataFrame, int]
+"""Rows, and the number of lines that they took."""
 
 
 @dataclass(frozen=True)
@@ -71,35 +74,38 @@ def read_delimited(stream: IO[bytes], options: Options) -> Iterator[Table]:
 
 
 def _read(text: IO[str], options: Options) -> Iterator[Table]:
-    lines = [line.strip("\ufeff").replace("\0", "") for line in islice(text, 2 * HEAD_ROWS)]
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-    lines = ["\n", *lines[1:]] if declared else lines
-    dialect = _dialect(lines, options.separator or (declared[1] if declared else None))
+    lines = [line.strip("\ufeff").replace("\0", "") for line in islice(text, 2 * HEAD_ROWS)] or [""]
+    separator = options.separator
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
+        lines[0], separator = "\n", separator or declared[1]
+    elif options.every_row and lines[0].strip('" \n') in options.expected:
+        separator = separator or NO_SEPARATOR  # In a single column, `1,5` is one cell.
+    dialect = _dialect(lines, separator)
     records = list(islice(dialect.records(lines), HEAD_ROWS))
     layout = find_layout([row for row, _ in records], options)
     above = records[layout.first - 1][1] if layout.first else 0
     frames = _frames("".join(lines[above:]), text, above + 1, dialect, layout.names, options)
-    frames = frames if options.chunk_cells else iter([pd.concat(frames)])
-    rows, short_rows, first_short = 0, 0, None
-    for table in tables(frames, layout, options):
-        short = table.frame.index[table.frame.iloc[:, -1].isna()]
-        short_rows, first_short = short_rows + len(short), first_short or min(short, default=None)
-        table.frame.index = pd.RangeIndex(rows, rows := rows + len(table.frame))
+    rows, short_lines = 0, np.empty(0, int)
+    for table in tables(frames if options.chunk_cells else [pd.concat(frames)], layout, options):
+        frame = table.frame
+        short_lines = np.append(short_lines, frame.index[frame.iloc[:, -1].isna()])
+        frame.index = pd.RangeIndex(rows, rows + len(frame))
+        rows += len(frame)
         table.separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
         yield table
     # A lone short row has lost a field somewhere. Many short rows just leave off empty ends.
-    if first_short and short_rows < max(2, rows / 1000):
-        raise _misfit(first_short, "fewer", dialect, layout.names)
+    if 0 < len(short_lines) < max(2, rows / 1000):
+        raise _misfit(short_lines[0], "fewer", dialect, layout.names)
 
 
 def _dialect(lines: list[str], separator: str | None) -> Dialect:
     from clevercsv import Detector
 
-    filled = [line[:2000].strip(" \n") for line in lines if line.strip()]
-    sample = "\n".join(filled[:60])
-    if re.search(r"\d\.?  +[-\d]", sample):  # Between aligned numbers, a tab is one more blank.
+    sample = "\n".join([line[:2000].strip(" \n") for line in lines if line.strip()][:60])
+    if re.search(r"(?m)^[-\d.]+  +[-\d]", sample):  # Among aligned numbers, a tab is a blank.
         sample = sample.replace("\t", " ")
-    found = Detector().detect(re.sub(" +", " ", sample), delimiters=separator or ",;\t| ")
+    sample = re.sub("(?<=[ ,;|]) ", "", sample)  # The parser skips these blanks too.
+    found = Detector().detect(sample, delimiters=separator or ",;\t| ")
     quote = "'" if found and found.quotechar == "'" else '"'
     return Dialect(separator or (found and found.delimiter) or NO_SEPARATOR, quote)
 
@@ -109,48 +115,42 @@ def _frames(
 ) -> Iterator[pd.DataFrame]:
     """The rows a block at a time, indexed by their lines. The cells that a row lacks are null."""
     size = min(BLOCK, 8 * (options.chunk_cells or BLOCK))
-    block = head + text.read(max(0, size - len(head))) + text.readline()
-    while True:
-        block = block.replace("\0", "").rstrip("\x1a")
-        frame = _regular(block, dialect, names)
-        frame, lines = (
-            (frame, len(frame)) if frame is not None else _any(block, text, line, dialect, names)
-        )
+    blocks = iter(lambda: text.read(size) + text.readline(), "")
+    for raw in chain([head + next(blocks, "")], blocks):
+        block = raw.replace("\0", "").rstrip("\x1a")  # Padding, and DOS's mark of a file's end.
+        frame, lines = _regular(block, dialect, names) or _any(block, text, line, dialect, names)
         frame.index += line
         line += lines
         yield frame
-        if not (block := text.read(size) + text.readline()):
-            return
 
 
-def _regular(block: str, dialect: Dialect, names: list[str]) -> pd.DataFrame | None:
+def _regular(block: str, dialect: Dialect, names: list[str]) -> Parsed | None:
     """The block parsed by Arrow, which is fast, if each of its lines is one full row."""
     quoted = dialect.quote in block
-    if quoted and f" {dialect.quote}" in block:  # Arrow knows a quote only right after a separator.
+    # Arrow knows only ASCII separators, and a quote only right after one.
+    if not dialect.separator.isascii() or (quoted and f" {dialect.quote}" in block):
         return None
     # One more row, which a quote that is still open at the block's end would swallow.
-    content = block.removesuffix("\n") + "\n" + dialect.separator.join("x" * len(names))
+    last = dialect.separator.join("x" * len(names))
+    content = block + (last if block.endswith("\n") else "\n" + last)
+    parse = arrow_csv.ParseOptions(delimiter=dialect.separator, quote_char=dialect.quote)
+    parse.newlines_in_values = quoted
+    read = arrow_csv.ReadOptions(column_names=names)
+    convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()))
     try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer(content.encode()),
-            arrow_csv.ReadOptions(column_names=names),
-            arrow_csv.ParseOptions(
-                delimiter=dialect.separator, quote_char=dialect.quote, newlines_in_values=quoted
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
+        table = arrow_csv.read_csv(pa.py_buffer(content.encode()), read, parse, convert)
     except ValueError:
         return None
-    return table[:-1].to_pandas() if len(table) - 1 == content.count("\n") else None
+    lines = content.count("\n")
+    return (table[:-1].to_pandas(), lines) if len(table) == lines + 1 else None
 
 
-def _any(
-    block: str, text: IO[str], line: int, dialect: Dialect, names: list[str]
-) -> tuple[pd.DataFrame, int]:
+def _any(block: str, text: IO[str], line: int, dialect: Dialect, names: list[str]) -> Parsed:
     """The block parsed row by row, with as much more text as closes its last quote."""
     lines, width = io.StringIO(block).readlines(), len(names)
     rows: dict[int, list[str | None]] = {}
     start = 0
+    # A NUL stands for the file's end, which only an open quote takes in.
     for row, end in dialect.records(chain(lines, text, ["\0"])) if lines else ():
         if end > start + 1 and any(_swallows(cell, dialect, width) for cell in row):
             raise MlpError(
@@ -169,7 +169,7 @@ def _any(
 def _swallows(cell: str, dialect: Dialect, width: int) -> bool:
     """Whether the cell runs to the end of the file, or holds lines that are rows of the table."""
     full = [line.count(dialect.separator) >= width - 1 > 0 for line in cell.split("\n")[1:-1]]
-    return cell.endswith("\0") or sum(full) > max(len(full) / 2, width < 4)
+    return cell.rstrip().endswith("\0") or sum(full) > max(len(full) / 2, width < 4)
 
 
 def _misfit(line: int, how: str, dialect: Dialect, names: list[str]) -> MlpError:

@@ -84,7 +84,7 @@ def age_note(url: str) -> str | None:
 
 def has_checksum(path: Path, checksum: str) -> bool:
     """Whether the file, or what it unpacks to, has this SHA-256."""
-    with suppress(*DAMAGE), path.open("rb") as stream:
+    with suppress(MlpError, *DAMAGE), path.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() == checksum.lower():
             return True
         with unpacked(path) as (content, _):

@@ -66,7 +66,9 @@ def _parts(path: Path, chunk_cells: int | None) -> Iterator[pa.Table]:
     """The rows of a Parquet file, or of a folder of them, where `key=value/` is a column."""
     from pyarrow import parquet
 
-    files = sorted(path.rglob("[!._]*.parquet")) if path.is_dir() else [path]
+    files = sorted(path.rglob("*.parquet")) if path.is_dir() else [path]
+    # Writers keep logs and unfinished parts under names that start with a dot or an underscore.
+    files = [f for f in files if not any(p[0] in "._" for p in f.relative_to(path).parts)]
     if not files:
         raise MlpError("it is a folder with neither .parquet files nor MNIST's four; name a file.")
     if not chunk_cells:

@@ -1,6 +1,7 @@
 """Where the table starts among the first rows of a text file or a sheet, and its columns' names."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import mode
@@ -29,6 +30,8 @@ class Layout:
     """The number of rows above the data, the header included."""
     titles: int
     value_columns: set[int]
+    spacers: list[str]
+    """Columns with neither a name nor cells, such as a separator at each line's end makes."""
 
 
 def is_value(cell: str) -> bool:
@@ -49,14 +52,14 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     wanted = set(map(plain_name, options.expected))
     top = max(wide[:TITLE_ROWS], key=lambda at: _hits(rows, at, wanted, at == wide[0]))
     known = _hits(rows, top, wanted, top == wide[0]) > 0
-    named = known or _heads(rows, top, 1, not options.every_row)
+    named = known or _heads(rows, top, guess=not options.every_row)
     if not (named if options.header is None else options.header):
         top, columns = wide[0], _value_columns(rows[wide[0] :])
         while top and len(rows[top - 1]) == width and _is_data(rows[top - 1], columns, options):
             top -= 1
-        return Layout(unique_names([""] * width), [], top, sum(map(any, rows[:top])), columns)
-    for below in (at for at in wide[:TITLE_ROWS] if at > top):
-        if any(map(is_value, rows[below])) or not _heads(rows, below, 1 + known, False):
+        return Layout(unique_names([""] * width), [], top, sum(map(any, rows[:top])), columns, [])
+    for below in [at for at in range(top + 1, len(rows)) if filled[at] > 1]:
+        if any(map(is_value, rows[below])) or not _heads(rows, below, least=2 if known else 1):
             break
         top = below  # Of several rows of words above the values, the last ends the header.
     header, choices = [rows[top]], [rows[top]]
@@ -71,12 +74,15 @@ def find_layout(rows: Rows, options: Options) -> Layout:
         names, width = (["", *names], width) if row_names else (names, len(names))
     names = names[:width] + [""] * (width - len(names)) + list(filter(None, names[width:]))
     titles = sum(map(any, rows[: top + 1 - len(header)]))
-    return Layout(unique_names(names), header, top + 1, titles, _value_columns(body))
+    used = {place for row in (names, *rows[top + 1 :]) for place, cell in enumerate(row) if cell}
+    names = unique_names(names)
+    spacers = [name for place, name in enumerate(names) if place not in used]
+    return Layout(names, header, top + 1, titles, _value_columns(body), spacers)
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """`Height min`, `Height max`: a name in the upper row holds until the next."""
-    groups = accumulate(upper, lambda last, name: name or last)
+    groups: Iterable[str] = accumulate(upper, lambda last, name: name or last)
     pairs = zip(groups, lower, strict=True)
     return [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
 
@@ -119,10 +125,11 @@ def _counts(row: list[str]) -> bool:
     return whole[0] >= 100 or (whole[0] == 0 and steps == {1} and len(row) > 3)
 
 
-def _heads(rows: Rows, at: int, least: int, guess: bool) -> bool:
-    """Whether row `at` names the columns below it, by `least` words that stand over values.
+def _heads(rows: Rows, at: int, least: int = 0, guess: bool = False) -> bool:
+    """Whether row `at` names the columns below it: it has words where they have values.
 
-    In a table of words alone there is no such proof, but with `guess` new words are enough.
+    A further header row needs at `least` so many, and no cell that recurs below. Where there are
+    no values to go by, `guess` takes a row of new words for a header.
     """
     row = rows[at]
     body = [other[-len(row) :] for other in rows[at + 1 : at + 60] if any(other) and other != row]
@@ -131,7 +138,7 @@ def _heads(rows: Rows, at: int, least: int, guess: bool) -> bool:
     columns = _value_columns(body)
     over = [cell for place, cell in enumerate(row) if place in columns and cell.lower() not in GAPS]
     words = sum(not is_value(cell) for cell in over)
-    if over:
-        return words >= least and words > len(over) / 2
     recurs = any(a == b != "" for other in body for a, b in zip(row, other, strict=False))
+    if over:
+        return words > len(over) / 2 and words >= least and not (least and recurs)
     return guess and not recurs and not any(map(is_value, row))

@@ -15,20 +15,18 @@ from mlp.errors import MlpError, listing
 CELL = str | int | float | Decimal | date | time | timedelta | None
 
 
-def from_arrays(x: object, y: object = None) -> Table:
+def from_arrays(x: object, y: Any = None) -> Table:
     """A Table from X, which is rows, images or named columns, and the targets `y`."""
-    if isinstance(x, pd.DataFrame | pd.Series) and isinstance(y, pd.DataFrame | pd.Series):  # noqa: SIM102
-        if not x.index.equals(y.index) and set(x.index) == set(y.index):
-            raise MlpError("X and y have the same index in different orders; pass y.loc[X.index].")
+    indexes = [part.index for part in (x, y) if isinstance(part, pd.DataFrame | pd.Series)]
+    if indexes[1:] and not indexes[0].equals(indexes[1]) and set(indexes[0]) == set(indexes[1]):
+        raise MlpError("X and y have the same index in different orders; pass y.loc[X.index].")
     table = _table(x, "X")
     if y is None:
         return table
-    targets = _table(y.to_frame() if hasattr(y, "to_frame") and getattr(y, "name", 0) else y, "y")
-    rows, count = targets.frame.shape
-    if rows != len(table.frame):
-        raise MlpError(
-            f"X has {len(table.frame):,} rows and y has {rows:,}; give one target a row."
-        )
+    targets = _table(y.to_frame() if hasattr(y, "to_frame") and y.name else y, "y")
+    rows, (given, count) = len(table.frame), targets.frame.shape
+    if given != rows:
+        raise MlpError(f"X has {rows:,} rows and y has {given:,}; give one target a row.")
     names = ["y"] if count == 1 else [f"y{number + 1}" for number in range(count)]
     if targets.named and not isinstance(getattr(y, "columns", None), pd.RangeIndex):
         names = list(targets.frame.columns)
@@ -74,7 +72,7 @@ def _table(given: Any, what: str) -> Table:
         table = _named(given) or _unnamed(given)
         if not table.frame.shape[1]:
             raise ValueError("no column holds single values")
-    except (ValueError, TypeError, pa.ArrowException) as error:
+    except (ValueError, TypeError, OverflowError, pa.ArrowException) as error:
         raise MlpError(
             f"{what} is no table ({error}); give a DataFrame or an array with a row for each "
             "example, and the targets themselves as y."

@@ -24,7 +24,8 @@ def tables(frames: Iterable[pd.DataFrame], layout: Layout, options: Options) -> 
         notes = 0 if following is not None else len(filled) - end
         frame = frame if options.every_row else filled
         end = frame.index.get_loc(filled.index[end - 1]) + 1 if end else 0
-        table, waiting = Table(frame.iloc[:end], named=bool(layout.header)), frame.iloc[end:]
+        table = Table(frame.iloc[:end].drop(columns=layout.spacers), named=bool(layout.header))
+        waiting = frame.iloc[end:]
         for kind, count, where in (("title", layout.titles, "above"), ("note", notes, "below")):
             message = f"Skipped {count} line(s) {where} the table."
             table.findings += [Finding(kind, [], message)] if count else []
@@ -39,9 +40,9 @@ def _without(frame: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
     """The rows that are not `cells`. The first column clears nearly all of them."""
     same = frame
     for place, cell in enumerate(cells[: frame.shape[1]]):
-        same = same[_texts(same.iloc[:, place]) == cell]
-        if same.empty:
+        if not (matches := _texts(same.iloc[:, place]) == cell).any():
             return frame
+        same = same[matches]
     return frame.drop(same.index)
 
 

@@ -1,5 +1,6 @@
 """One sheet of a workbook, with each cell in the type that the sheet gives it."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,10 +17,14 @@ from mlp.data.files.rows import tables
 from mlp.data.table import Finding, Table
 from mlp.errors import MlpError, listing, suggestion
 
+STRAY = "delete any stray cell far from the table, or copy the table into a new workbook."
+
 
 def read_workbook(path: Path, options: Options) -> Iterator[Table]:
     if zipfile.is_zipfile(path):
         limits.require_small_archive(path)
+        # The library lays out a sheet's whole area at once, up to its own limit of cells.
+        limits.require_memory(32 * min(_stated_area(path), 10**8), "data.source", STRAY)
     try:
         book = CalamineWorkbook.from_path(path)
     except CalamineError as error:
@@ -28,7 +33,7 @@ def read_workbook(path: Path, options: Options) -> Iterator[Table]:
     with book:
         sheets = []
         for name in _candidates(book.sheet_names, hidden, options.sheet):
-            rows = _rows(book, name, merges=path.suffix.lower() != ".ods")
+            rows = _rows(book, name, path)
             sheets.append((name, rows))
             if len(rows) > 3 and len(rows[0]) > 1:
                 break
@@ -45,6 +50,15 @@ def read_workbook(path: Path, options: Options) -> Iterator[Table]:
     yield table
 
 
+def _stated_area(path: Path) -> int:
+    """The number of cells that the largest sheet of an .xlsx says it spans."""
+    with zipfile.ZipFile(path) as archive:
+        heads = [archive.open(name).read(2000) for name in archive.namelist() if "sheets/" in name]
+    corners = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', b"".join(heads))
+    widths = [sum((c - 64) * 26**at for at, c in enumerate(name[::-1])) for name, _ in corners]
+    return max((w * int(row) for w, (_, row) in zip(widths, corners, strict=True)), default=0)
+
+
 def _candidates(names: list[str], hidden: list[str], wanted: int | str | None) -> list[str]:
     if wanted is None:
         return [name for name in names if name not in hidden] or names
@@ -54,16 +68,15 @@ def _candidates(names: list[str], hidden: list[str], wanted: int | str | None) -
     raise MlpError(f"data.sheet is {wanted!r}, which it lacks; {suggestion(str(wanted), names)}")
 
 
-def _rows(book: CalamineWorkbook, name: str, merges: bool) -> list[list[Any]]:
+def _rows(book: CalamineWorkbook, name: str, path: Path) -> list[list[Any]]:
+    merges = path.suffix.lower() != ".ods"  # The library does not know those of .ods.
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     except CalamineError as error:
-        raise MlpError(
-            f"sheet {name!r} is damaged, or has a stray cell far from its table ({error}); copy "
-            "the table into a new workbook."
-        ) from None
-    remedy = f"delete any stray cell far from the table in sheet {name!r}, or use fewer rows."
-    limits.require_memory(64 * sheet.height * sheet.width, "data.source", remedy)
+        raise MlpError(f"sheet {name!r} is damaged or too large ({error}); {STRAY}") from None
+    if sheet.height * sheet.width > max(10**6, 100 * path.stat().st_size):
+        raise MlpError(f"sheet {name!r} is vast and nearly empty; {STRAY}")
+    limits.require_table(64 * sheet.height * sheet.width)
     rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
     down, across = sheet.start or (0, 0)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
