@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlp.files import read_json
 from mlp.grid import Run, Setting, by_setting, swept_keys
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
+from mlp.provenance import file_name, host_name
 from mlp.search.model import Model
 from mlp.search.runner import Result
 from mlp.search.scaling import Scaling
@@ -35,8 +37,11 @@ class Outcome:
 
     @property
     def source_name(self) -> str:
-        """The source without its folder or its server."""
-        return self.study.data.source.partition("?")[0].rstrip("/").rpartition("/")[2]
+        """The file's name or, of an address that does not end in one, the host."""
+        source = self.study.data.source
+        if "://" in source:
+            return file_name(source) or host_name(source)
+        return Path(source).name
 
     @cached_property
     def development(self) -> Part:

@@ -100,7 +100,7 @@ def test_too_many_runs_are_refused_before_they_are_listed():
     [
         ("https://me:p@ss@host/a.csv?token=abc", "https://***@host/a.csv?***"),
         ("postgresql://me:a/b@host:5432/db", "postgresql://***@host:5432/db"),
-        ("failed with url: /api?key=abc (timeout)", "failed with url: /api?*** (timeout)"),
+        ("failed with url: /api?key=abc (timeout)", "failed with url: /*** (timeout)"),
         ("http://host:5000/a.csv", "http://host:5000/a.csv"),
     ],
 )

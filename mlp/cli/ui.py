@@ -9,9 +9,11 @@ import time
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from mlp.errors import MlpError, MlpFailure, suggestion
 from mlp.files import read_json
+from mlp.provenance import HIDDEN, redact_address, redact_store
 from mlp.tracking.addresses import local_uri, runs_page
 from mlp.workspace import RESULTS, Workspace
 
@@ -23,13 +25,9 @@ def ui(name: str | None, port: int | None, browser: bool) -> int:
     tracked = read_json(workspace.tracked)
     uri = tracked["uri"]
     if uri and uri.startswith("http"):
-        return _show(
-            runs_page(uri.replace("***@", "").partition("?")[0], tracked["experiment"]), browser
-        )
-    if uri and "***" in uri and not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
-        raise MlpError(
-            "This study's database needs a password; put its address in MLFLOW_TRACKING_URI."
-        )
+        return _show(runs_page(_server(uri), tracked["experiment"]), browser)
+    if uri and HIDDEN in uri:
+        uri = _in_full(uri)
     if not uri and not workspace.store.exists():
         raise MlpError(f"{workspace.store} is missing; `mlp run` rebuilds it without training.")
     port = _free_port(port)
@@ -75,6 +73,30 @@ def ui(name: str | None, port: int | None, browser: bool) -> int:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGTERM)
         server.wait()
+
+
+def _server(uri: str) -> str:
+    """Without the user, password and query: a browser signs in by itself."""
+    parts = urlsplit(uri)
+    if HIDDEN in parts.path:
+        parts = urlsplit(_in_full(uri))
+    host = parts.netloc.rpartition("@")[2]
+    return f"{parts.scheme}://{host}{parts.path}"
+
+
+def _in_full(recorded: str) -> str:
+    """The store's address with its secrets. Another store would show somebody else's runs."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if _place(redact_store(uri)) != _place(recorded):
+        raise MlpError(
+            f"This study's runs are in MLflow at {redact_address(recorded)}, and mlp records no "
+            "password or token; put the full address in MLFLOW_TRACKING_URI."
+        )
+    return uri
+
+
+def _place(redacted: str) -> str:
+    return redacted.replace(f"{HIDDEN}@", "").partition("?")[0].rstrip("/")
 
 
 def _find(name: str | None) -> Workspace:

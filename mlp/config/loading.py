@@ -1,8 +1,10 @@
 """From a YAML file or a mapping to a Study, or to one message that says what is wrong."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,7 +13,7 @@ from ruamel.yaml.error import YAMLError
 
 from mlp.config.study import BUILT_IN, Study
 from mlp.errors import MlpError, suggestion
-from mlp.provenance import redact
+from mlp.provenance import HIDDEN, redact, redact_address
 
 LARGEST_FILE = 2**20
 SECTIONS: dict[str, type[BaseModel]] = {
@@ -62,17 +64,32 @@ def locate(study: Study, folder: Path) -> Study:
     paths = {}
     for key in ("source", "test_source"):
         source = getattr(study.data, key)
-        if source is None or is_url(source) or (key == "source" and source in BUILT_IN):
+        if source is None or (key == "source" and source in BUILT_IN):
+            continue
+        if is_url(source):
+            require_whole(source, f"data.{key}")
+            # In a message, a space would end the address before all of it was hidden.
+            paths[key] = re.sub(r"\s", lambda space: quote(space[0]), source)
             continue
         path = (folder / Path(source).expanduser()).resolve()
         if not path.exists():
             others = [*(BUILT_IN if key == "source" else ()), *(p.name for p in folder.iterdir())]
             raise MlpError(
-                f"data.{key} is {redact(source)!r}, but there is no such file in "
+                f"data.{key} is {redact_address(source)!r}, but there is no such file in "
                 f"{folder.resolve()}; {suggestion(source, others)}"
             )
         paths[key] = str(path)
     return study.model_copy(update={"data": study.data.model_copy(update=paths)})
+
+
+def require_whole(address: str, key: str) -> None:
+    """Refuse an address as results/NAME/study.yaml records it."""
+    if HIDDEN in address:
+        raise MlpError(
+            f"{key} is {redact_address(address)!r}, where {HIDDEN} stands for a part that mlp does "
+            "not record, as it may be a secret; put the full address there, or use the study that "
+            "you first ran."
+        )
 
 
 def _present(keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,6 +114,8 @@ def _explain(details: ErrorDetails) -> str:
     if details["type"] == "missing":
         return f"{key} is missing; {remedy}"
     value = details["input"]
+    if isinstance(value, str):  # Before it is cut short, which could make a secret look harmless.
+        value = redact_address(value)
     shown = (
         repr(value)[:80]
         if not isinstance(value, list | dict) or not value

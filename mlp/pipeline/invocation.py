@@ -14,13 +14,20 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mlp import grid
-from mlp.config.loading import is_url, locate, parse_study, read_study
+from mlp.config.loading import is_url, locate, parse_study, read_study, require_whole
 from mlp.config.study import BUILT_IN, Study
 from mlp.errors import MlpFailure
 from mlp.files import PARTIAL, read_json, signature, write_json, write_text
 from mlp.pipeline.messages import EXPECTED, explain
 from mlp.pipeline.owner import become_owner, end_with_owner
-from mlp.provenance import FORMAT, code_digest, digest, redact, require_known_format
+from mlp.provenance import (
+    FORMAT,
+    code_digest,
+    digest,
+    redact_address,
+    redact_store,
+    require_known_format,
+)
 from mlp.workspace import RESULTS, Workspace
 
 
@@ -33,6 +40,7 @@ class Invocation:
         if not main:  # A cluster job reads the Snakefile again, and must change nothing.
             return
         grid.require_size(study)
+        require_whole(study.tracking.uri or "", "tracking.uri")
         marker = workspace.folder / "format.json"
         if marker.exists():
             require_known_format(read_json(marker)["format"], workspace.folder)
@@ -56,10 +64,7 @@ class Invocation:
         become_owner()
         rungs = [None if until == math.inf else until for until in grid.rungs(study)]
         keys = _keys(study, len(rungs), uri, workspace)
-        public = study.model_dump(mode="json", exclude_unset=True)
-        for section, key in (("data", "source"), ("data", "test_source"), ("tracking", "uri")):
-            if "://" in (public.get(section, {}).get(key) or ""):
-                public[section][key] = redact(public[section][key])
+        public = _without_secrets(study)
         write_json(workspace.work / "study.json", {"study": public, "keys": keys, "rungs": rungs})
         self._discard_stale(keys, always_track=bool(uri))
 
@@ -137,6 +142,16 @@ def begin(
     config.clear()
     config.update(invocation.workspace.plan["study"])
     return invocation
+
+
+def _without_secrets(study: Study) -> dict[str, Any]:
+    public = study.model_dump(mode="json", exclude_unset=True)
+    for key in ("source", "test_source"):
+        if source := public["data"].get(key):
+            public["data"][key] = redact_address(source)
+    if study.tracking.uri:
+        public["tracking"]["uri"] = redact_store(study.tracking.uri)
+    return public
 
 
 def _keys(study: Study, rungs: int, uri: str | None, workspace: Workspace) -> dict[str, str]:

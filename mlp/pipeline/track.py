@@ -4,6 +4,7 @@ MLflow has one writer for a study: whichever of the two holds the tracker's lock
 starts it asks the follower to finish, and does the work itself if no follower has done it.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from mlp.errors import MlpFailure
 from mlp.files import write_text
+from mlp.provenance import HIDDEN, redact, redact_address, redact_store
 from mlp.workspace import Workspace
 
 
@@ -62,8 +64,19 @@ def _reported(workspace: Workspace) -> Iterator[None]:
         sent = _flag(workspace, "count")
         left = runs - (int(sent.read_text()) if sent.exists() else 0)
         remedy = "when it is back" if uri else "(delete it first if it is damaged)"
+        place = redact_address(uri) if uri else workspace.store
         raise MlpFailure(
-            f"MLflow at {uri or workspace.store} failed: {' '.join(str(error).split())[:300]}\n"
+            f"MLflow at {place} failed: {_reason(error, uri)}\n"
             f"The results and the report are complete. Not yet tracked: up to {left} of {runs} "
             f"runs, the selection and the model. Run again {remedy} to catch up."
         ) from None
+
+
+def _reason(error: Exception, uri: str | None) -> str:
+    """Secrets go before the text is cut short, which could leave one unrecognisable."""
+    text = str(error)
+    # A server's error page may repeat the path that it was asked for.
+    prefix = re.match(r"https?://[^/]*(/[^?#]*[^?#/])", uri or "")
+    if prefix and prefix[1] not in redact_store(prefix[0]):
+        text = text.replace(prefix[1], f"/{HIDDEN}")
+    return " ".join(redact(text).split())[:300]

@@ -1,19 +1,20 @@
 """Bringing a study's experiment into line with its files. Doing so twice changes nothing."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlflow.entities import RunTag, ViewType
+from mlflow.entities import Run, RunTag, ViewType
 
-from mlp.files import write_json, write_text
+from mlp.files import write_text
 from mlp.grid import Setting
 from mlp.outcome import Outcome
-from mlp.provenance import digest, redact
+from mlp.provenance import digest
 from mlp.search.runner import Result
 from mlp.search.selection import summarize
 from mlp.tracking import entries
 from mlp.tracking.selection import publish_model, publish_report
-from mlp.tracking.store import Store
+from mlp.tracking.store import STATE, Store
 from mlp.workspace import Workspace
 
 MEAN = "setting_val_error"
@@ -33,16 +34,11 @@ class Entry:
 class Index:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._outcome = workspace, Outcome(workspace)
-        self._store = Store(workspace.secrets["uri"], workspace.store, workspace.artifacts)
+        self._store = Store(workspace.secrets["uri"], workspace)
         self._client = self._store.client
         with self._store.turn:
-            self._experiment = self._store.experiment(workspace.folder.name)
+            self._experiment = self._store.experiment()
             self._entries = self._read_entries()
-        uri = workspace.secrets["uri"]
-        write_json(
-            workspace.tracked,
-            {"uri": uri and redact(uri), "experiment": self._experiment},
-        )
         self._published: set[Setting] = set()
         self._viewed = self._registered = False
 
@@ -83,31 +79,37 @@ class Index:
         with self._store.turn:
             for key, entry in self._entries.items():
                 if key not in outcome.runs and not entry.deleted:
-                    self._tag(entry, {"in_grid": "false", "mlp.state": ""})
+                    self._tag(entry, {"in_grid": "false", STATE: ""})
+            self._delete_empty_twins()
             publish_report(self._client, self._entries[outcome.chosen.id].id, outcome)
 
-    def _read_entries(self) -> dict[str, Entry]:
-        found: dict[str, Entry] = {}
+    def _own_runs(self, condition: str, view: int) -> Iterator[Run]:
+        """The runs that mlp made, oldest first. The experiment may hold anyone else's too."""
+        order = ["attributes.start_time ASC"]
         token, more = None, True
         while more:
-            runs = self._client.search_runs(
-                [self._experiment], "tags.run_id != ''", ViewType.ALL, 1000, page_token=token
-            )
+            runs = self._client.search_runs([self._experiment], condition, view, 1000, order, token)
             token, more = runs.token, bool(runs.token)
-            for run in runs:
-                info, tags = run.info, run.data.tags
-                deleted = info.lifecycle_stage == "deleted"
-                entry = Entry(
-                    info.run_id, info.start_time, tags, info.status == "FINISHED", deleted
-                )
-                twin = found.setdefault(tags["run_id"], entry)
-                # A request that was retried can have made a run twice.
-                if twin is not entry and not deleted:
-                    if twin.deleted:
-                        found[tags["run_id"]] = entry
-                    else:
-                        self._client.delete_run(entry.id)
+            yield from (run for run in runs if {"run_id", STATE} <= run.data.tags.keys())
+
+    def _read_entries(self) -> dict[str, Entry]:
+        """Of several runs with one `run_id`, the oldest of those that have been logged to."""
+        runs = self._own_runs("tags.run_id != ''", ViewType.ALL)
+        found: dict[str, Entry] = {}
+        for run in sorted(runs, key=lambda run: (_is_empty(run), _is_deleted(run))):
+            info, tags = run.info, run.data.tags
+            whole = info.status == "FINISHED"
+            entry = Entry(info.run_id, info.start_time, tags, whole, _is_deleted(run))
+            found.setdefault(tags["run_id"], entry)
         return found
+
+    def _delete_empty_twins(self) -> None:
+        """A request that was retried can have made a run twice. The spare one stays empty."""
+        unfinished = list(self._own_runs("attributes.status = 'RUNNING'", ViewType.ACTIVE_ONLY))
+        for run in filter(_is_empty, unfinished):
+            entry = self._entries.get(run.data.tags["run_id"])
+            if entry and entry.whole and entry.id != run.info.run_id:
+                self._client.delete_run(run.info.run_id)
 
     def _publish_setting(self, results: list[Result]) -> None:
         summary = summarize(results)
@@ -131,7 +133,7 @@ class Index:
             "in_grid": str(in_grid).lower(),
             "data_digest": run.data,
             "code_digest": run.code,
-            "mlp.state": f"{result.epochs}:{digest(mean)}",
+            STATE: f"{result.epochs}:{digest(mean)}",
         }
         entry = self._entries.get(run.id)
         if entry is None:
@@ -140,8 +142,8 @@ class Index:
         if entry.deleted:
             self._client.restore_run(entry.id)
             entry.deleted = False
-        state = entry.tags.get("mlp.state", "") if entry.whole else ""
-        if state != tags["mlp.state"]:
+        state = entry.tags.get(STATE, "") if entry.whole else ""
+        if state != tags[STATE]:
             metrics = entries.metrics(mean, now)
             if not state.startswith(f"{result.epochs}:"):
                 metrics += entries.metrics(entries.figures(result), now)
@@ -168,3 +170,11 @@ class Index:
                 self._client.delete_tag(entry.id, "selected")
         publish_model(self._store, chosen.id, self._outcome)
         self._tag(chosen, {"selected": "true"})
+
+
+def _is_empty(run: Run) -> bool:
+    return not run.data.params and not run.data.metrics
+
+
+def _is_deleted(run: Run) -> bool:
+    return bool(run.info.lifecycle_stage == "deleted")

@@ -16,21 +16,21 @@ from mlp.outcome import Outcome
 from mlp.provenance import PACKAGE
 from mlp.search.model import load
 from mlp.tracking import entries
-from mlp.tracking.store import Store
+from mlp.tracking.store import STATE, Store
 
 ALIAS = "selected"
 REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "threadpoolctl")
 
 
 def publish_model(store: Store, run: str, outcome: Outcome) -> None:
-    client, workspace, name = store.client, outcome.workspace, outcome.study.name
+    client, workspace, name = store.client, outcome.workspace, store.model()
     mlflow.set_tracking_uri(store.uri)
     mlflow.set_registry_uri(store.uri)
     state = f"{run}:{workspace.plan['keys']['evaluate']}"
     try:
         current = client.get_model_version_by_alias(name, ALIAS)
         files = client.get_model_version_download_uri(name, current.version)
-        if current.tags.get("mlp.state") == state and mlflow.artifacts.list_artifacts(files):
+        if current.tags.get(STATE) == state and mlflow.artifacts.list_artifacts(files):
             return
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
@@ -56,7 +56,7 @@ def publish_model(store: Store, run: str, outcome: Outcome) -> None:
             code_paths=[str(PACKAGE)],
             pip_requirements=[f"{package}=={version(package)}" for package in REQUIRED],
         )
-    registered = mlflow.register_model(logged.model_uri, name, tags={"mlp.state": state})
+    registered = mlflow.register_model(logged.model_uri, name, tags={STATE: state})
     client.set_registered_model_alias(name, ALIAS, registered.version)
 
 
