@@ -45,18 +45,18 @@ def _ties(sweep: Sweep) -> list[str]:
         return [f"{own}."]
     finished = int((summary.unfit == 0).sum())
     among = counted(finished, "setting") + " that finished" * (finished < len(summary))
+    lowest = sweep.score(best.val_score)
     if chosen.name == best.name:
         sentences = [f"{own}, the lowest of the {among}."]
+    elif sweep.score(chosen.val_score) == lowest:
+        sentences = [f"{own}, as is the lowest ({best['name']})."]
     else:
-        sentences = [
-            f"{own}, which the data cannot tell from the lowest, "
-            f"{sweep.score(best.val_score)} ({best['name']})."
-        ]
+        sentences = [f"{own}, within the sampling error of the lowest, {lowest} ({best['name']})."]
     tied = summary[summary.tie].drop(chosen.name)
     if not len(tied):
         sentences.append("No other setting ties with it.")
     elif len(tied) + 1 == finished:
-        sentences.append(f"The data cannot tell any of the {among} apart.")
+        sentences.append(f"All {among} tie.")
     else:
         topologies = tied.sort_values("weights").hidden.unique()
         count = "1 other setting ties" if len(tied) == 1 else f"{len(tied):,} other settings tie"

@@ -8,7 +8,7 @@ from mlp.data.dataset import Part
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
 from mlp.search.model import Model
-from mlp.search.uncertainty import balancing, interval, margin
+from mlp.search.uncertainty import balancing, interval, standing
 
 
 def row_errors(task: Task, outputs: Array, y: Array) -> Array:
@@ -51,10 +51,8 @@ def evaluate(
         return float(task.error(values.mean()))
 
     def verdict(ours: Array, theirs: Array) -> str:
-        difference = (ours - theirs) * (weights if balanced else 1)
-        if not abs(difference.mean()) > margin(difference, units):
-            return "tie"
-        return "better" if difference.mean() < 0 else "worse"
+        shares = weights if balanced else 1
+        return standing(ours * shares, theirs * shares, units, task.kind != "values")
 
     bounds = interval(errors, units, task.kind != "values")
     figures: dict[str, Any] = {

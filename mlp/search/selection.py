@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,14 @@ from mlp.errors import MlpError
 from mlp.grid import Run, Setting, by_setting
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
+from mlp.search.evaluation import row_errors
 from mlp.search.runner import Result
 from mlp.search.schedule import same_loss
-from mlp.search.uncertainty import Z, balancing, variance_of_mean
+from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean, views, wilson
+
+TIE_MARGIN = 1.5
+"""In standard errors of the best. It is short of 1.96 so that a tie lies within the best's 95%
+interval by any usual method, and wide enough that a lucky best seldom shuts out its equals."""
 
 
 class Comparison:
@@ -29,12 +35,13 @@ class Comparison:
         task: Task,
         metric: str | None,
     ) -> None:
-        self.fetch, self.task = fetch, task
+        self.fetch, self.task, self._development = fetch, task, development
         self.runs = by_setting(runs)
         order = np.argsort(development.fold, kind="stable")
         self.validated = bool((development.fold >= 0).any())
         rows = order[development.fold[order] >= 0] if self.validated else order
         self.y = development.y[rows]
+        self._folds = np.unique(development.fold[rows], return_inverse=True)[1]
         self._units = np.unique(development.unit[rows], return_inverse=True)[1]
         classes = task.kind == "classes"
         lopsided = classes and np.bincount(development.y).max() > LOPSIDED * len(development)
@@ -44,36 +51,83 @@ class Comparison:
                 "metric is 'balanced_error', which needs one column of classes; use error."
             )
         self._weights = balancing(self.y) if self.metric == "balanced_error" else 1.0
+        self._fraction = task.kind != "values" and self.metric != "loss"
 
     def row_scores(self, results: Sequence[Result]) -> Array:
         """(seeds, rows) from all of one setting's results, which come by seed and then fold."""
-        rows = [r.row_losses if self.metric == "loss" else r.row_errors for r in results]
+        return self._laid(
+            [r.row_losses if self.metric == "loss" else r.row_errors for r in results]
+        )
+
+    def _laid(self, rows: list[Array]) -> Array:
         scores: Array = np.concatenate(rows, dtype=float).reshape(-1, len(self.y)) * self._weights
         return scores
 
-    def run_scores(self, results: Sequence[Result], row_scores: Array) -> Array:
-        """The metric of each of these results, from their `row_scores`."""
-        sizes = np.array([len(result.row_errors) for result in results])
-        means: Array = np.add.reduceat(row_scores.ravel(), sizes.cumsum() - sizes) / sizes
+    def run_scores(self, row_scores: Array) -> Array:
+        """The metric of each run, from its setting's `row_scores`."""
+        return self._as_metric(self._run_means(row_scores))
+
+    def _run_means(self, row_scores: Array) -> Array:
+        sizes = np.bincount(self._folds)
+        means: Array = np.add.reduceat(row_scores, sizes.cumsum() - sizes, axis=1) / sizes
+        return means.ravel()
+
+    def _as_metric(self, means: Array) -> Array:
         return means if self.metric == "loss" else self.task.error(means)
 
     def scores_of(self, setting: Setting) -> Array:
         return self.row_scores([self.fetch(run) for run in self.runs[setting]])
 
     def differ(self, first: Array, second: Array) -> bool:
-        """Whether the data tells two settings' `row_scores` apart.
+        """Whether the data tells two settings' `row_scores` apart, on the same rows and seeds."""
+        better, worse = sorted((first, second), key=np.mean)
+        return beats(better, worse, self._units if self.validated else None, self._fraction)
 
-        They are compared in pairs, on the same rows and seeds. Both were sampled, so the variance
-        of the difference has a term for each; training rows are no sample of anything. The seeds'
-        term is capped by the rows' or by the better setting's own spread: otherwise a setting
-        that fails on some seeds would tie by being erratic.
+    def ties(self, scores: Array, best: Array) -> bool:
+        """Whether these `row_scores` are about as good as the best's.
+
+        The limits come from the best alone, so a higher score on any row never helps.
         """
-        difference, better = first - second, min(first, second, key=lambda scores: scores.mean())
-        variance = variance_of_mean(difference.mean(0), self._units) if self.validated else 0.0
-        if (seeds := len(first)) > 1:
-            paired, own = (scores.mean(1).var(ddof=1) / seeds for scores in (difference, better))
-            variance += min(paired, max(variance, 2 * own))
-        return bool(abs(difference.mean()) > Z * math.sqrt(variance) + 1e-12 * abs(first.mean()))
+        return all(
+            self.run_scores(ours).mean() <= self.limit(theirs) * (1 + ROUNDING)
+            for ours, theirs in views(scores, best, self._fraction)
+        )
+
+    def limit(self, best: Array) -> float:
+        """The highest metric that ties with these `row_scores`. Training rows give no margin."""
+        score, rows = float(self.run_scores(best).mean()), best.mean(0)
+        if not self.validated or not score:
+            return score
+        deviations = rows
+        if self.metric == "balanced_error":  # Each class's share is fixed, so it adds no variance.
+            classes = np.unique(self.y, return_inverse=True)[1]
+            deviations = rows - (np.bincount(classes, rows) / np.bincount(classes))[classes]
+        standard_error = math.sqrt(variance_of_mean(deviations, self._units))
+        highest = rows.mean() + TIE_MARGIN * standard_error
+        if self._fraction and self.metric == "error":  # Wilson's is the narrower near 100%.
+            highest = min(highest, wilson(rows.mean(), len(rows))[1])
+        factor = self._as_metric(np.maximum(highest / rows.mean(), 1))
+        return score * float(factor)
+
+    def beats_constant(self, setting: Setting, clearly: bool = False) -> bool:
+        """By error even if the metric is the loss, since each kind of loss has its own constant."""
+        errors = self._laid([self.fetch(run).row_errors for run in self.runs[setting]])
+        constant = np.broadcast_to(self._constant_errors, errors.shape)
+        ours, theirs = (self.task.error(self._run_means(e)).mean() for e in (errors, constant))
+        if not ours < theirs * (1 - ROUNDING):
+            return False
+        return not clearly or beats(errors, constant, self._units, self.task.kind != "values")
+
+    @cached_property
+    def _constant_errors(self) -> Array:
+        """Of predicting each fold's commonest class or mean training target."""
+        part, task, errors = self._development, self.task, []
+        for fold in np.unique(part.fold[part.fold >= 0]):
+            trained, y = part.y[part.fold != fold], part.y[part.fold == fold]
+            classes = task.kind == "classes"
+            guess = np.bincount(trained, minlength=task.size) if classes else trained.mean(0)
+            errors.append(row_errors(task, np.broadcast_to(guess, (len(y), len(guess))), y))
+        return self._laid(errors)
 
 
 @dataclass(frozen=True)
@@ -91,7 +145,7 @@ def choose(comparison: Comparison, rule: str, folded: bool) -> Choice:
     for setting, runs in comparison.runs.items():
         results = [comparison.fetch(run) for run in runs]
         scores = comparison.row_scores(results)
-        by_run = comparison.run_scores(results, scores)
+        by_run = comparison.run_scores(scores)
         run_rows += [_run_row(r, score, folded) for r, score in zip(results, by_run, strict=True)]
         setting_rows.append(vars(setting) | summarize(results) | {"val_score": by_run.mean()})
         balanced = comparison.metric == "balanced_error"
@@ -107,8 +161,11 @@ def choose(comparison: Comparison, rule: str, folded: bool) -> Choice:
     finer = "val_loss_mean" if same_loss(settings) else "val_score"
     best = summary[eligible].sort_values(["val_score", finer, "weights"]).index[0]
     best_scores = comparison.scores_of(settings[best])
+    learnt = comparison.validated and comparison.beats_constant(settings[best], clearly=True)
     summary["tie"] = [
-        able and not comparison.differ(comparison.scores_of(setting), best_scores)
+        able
+        and comparison.ties(comparison.scores_of(setting), best_scores)
+        and (not learnt or comparison.beats_constant(setting))
         for setting, able in zip(settings, eligible, strict=True)
     ]
     simplest = summary[summary.tie].sort_values(["weights", finer]).index[0]
