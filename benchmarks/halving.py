@@ -8,9 +8,9 @@ from pathlib import Path
 
 import mlp
 from benchmarks.timing import markdown
-from mlp.data.builtin import built_in
-from mlp.data.delimited import Reading
-from mlp.data.readers import read_table
+from mlp.data.files.builtin import built_in
+from mlp.data.files.formats import read_table
+from mlp.data.files.options import Options
 
 TARGETS = {
     "digits": "digit",
@@ -35,7 +35,7 @@ GRID = {
 
 
 def compare(name, folder):
-    table = built_in(name) if name == "digits" else read_table(folder / name, Reading())
+    table = built_in(name) if name == "digits" else read_table(folder / name, Options())
     x, y = table.frame.drop(columns=TARGETS[name]), table.frame[TARGETS[name]]
     full, halved = (mlp.sweep(x, y, search=search, **GRID) for search in ("grid", "halving"))
     best, found = (result.summary[result.summary.selected].iloc[0] for result in (full, halved))

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import ROOT, markdown, timed
-from mlp.data.delimited import Reading
-from mlp.data.download import fetch_images, fetch_url
-from mlp.data.readers import read_table
+from mlp.data.files.download import fetch_images, fetch_url
+from mlp.data.files.formats import read_table
+from mlp.data.files.options import Options
 
 LETTERS = "https://archive.ics.uci.edu/ml/machine-learning-databases/letter-recognition/letter-recognition.data"
 SIZES = [8, 16, 32, 64, 128]
@@ -59,7 +59,7 @@ def source(name, data, folder):
         x, y = frame.iloc[:, 1:].to_numpy(np.float32), pd.factorize(frame[0])[0]
     else:
         images = (data / "mnist" if data else fetch_images("mnist")) / "train-images-idx3-ubyte.gz"
-        frame = read_table(images, Reading()).frame
+        frame = read_table(images, Options()).frame
         x, y = frame.iloc[:, :-1].to_numpy().reshape(-1, 28, 28), frame.iloc[:, -1].to_numpy()
     np.savez(folder / f"{name}.npz", X=np.ascontiguousarray(x), y=y)
     return str(folder / f"{name}.npz")

@@ -19,10 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.timing import MLP, markdown, timed
-from mlp.data import cells
 from mlp.data.dataset import Part
-from mlp.search.evaluation import row_errors
-from mlp.search.model import load
+from mlp.model.predictor import load
+from mlp.nn.task import row_errors
 
 # The arguments of `mlp init`. Only what gives a target away is dropped by hand.
 TABLES = {
@@ -50,15 +49,7 @@ def rival_error(schema, development, test, seeds=5):
     """scikit-learn's default MLP with early stopping, imputed, one-hot and standardized (its
     target too), on our columns and all rows outside the test part: the mean over seeds."""
 
-    def plain(frame):
-        read = {
-            "number": lambda c: cells.numbers(c)[0],
-            "date": lambda c: cells.seconds(c, False),
-            "category": lambda c: c.fillna("").astype(str).to_numpy(),
-        }
-        return pd.DataFrame({c.name: read[c.kind](frame[c.name]) for c in schema.columns})
-
-    coded = [column.name for column in schema.columns if column.kind == "category"]
+    coded = [name for name, found in schema.types.items() if found.kind == "category"]
     columns = ColumnTransformer(
         [("coded", OneHotEncoder(handle_unknown="ignore", sparse_output=False), coded)],
         remainder=make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
@@ -70,10 +61,8 @@ def rival_error(schema, development, test, seeds=5):
         )
         if values:
             network = TransformedTargetRegressor(network, transformer=StandardScaler())
-        fitted = make_pipeline(columns, network).fit(
-            plain(development.frame), development.y.ravel()
-        )
-        said, y = fitted.predict(plain(test.frame)), test.y.ravel()
+        fitted = make_pipeline(columns, network).fit(development.frame, development.y.ravel())
+        said, y = fitted.predict(test.frame.iloc[test.at]), test.y.ravel()
         errors.append(np.sqrt(np.mean((said - y) ** 2)) if values else np.mean(said != y))
     return np.mean(errors)
 
@@ -83,7 +72,7 @@ def predicted_error(name, folder, results, model, test):
     path = folder / ("adult.test" if name == "adult.data" else name)
     printed = timed([*MLP, "predict", results, path], results)[1]
     said = pd.read_csv(io.StringIO(printed), dtype=str, keep_default_na=False).prediction
-    said = said if name == "adult.data" else said[test.row]
+    said = said[test.at if name == "adult.data" else test.row]
     target, task = model.schema.target, model.scaling.task
     outputs = (
         said.to_numpy(float)[:, None]
@@ -100,9 +89,9 @@ def measure(name, folder, scratch):
     results = scratch / "results" / "table"
     selected, model = json.loads((results / "selected.json").read_text()), load(results)
     development, test = (
-        Part.load(results / "work" / f"{part}.arrow") for part in ("development", "test")
+        Part.load(results / "work" / f"{part}.arrow").new() for part in ("development", "test")
     )
-    if predicted_error(name, folder, results, model, test) != selected["test_error"]:
+    if not np.isclose(predicted_error(name, folder, results, model, test), selected["test_error"]):
         sys.exit(f"{name}: mlp predict does not give the reported test error")
     errors = [
         *selected["baselines"].values(),

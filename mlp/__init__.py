@@ -7,14 +7,14 @@ if TYPE_CHECKING:
     from mlp.api import sweep
     from mlp.errors import MlpError
     from mlp.estimators import MLPClassifier, MLPRegressor
-    from mlp.search.model import load
+    from mlp.model.predictor import load
 
 __all__ = ["MLPClassifier", "MLPRegressor", "MlpError", "load", "sweep"]
 _HOMES = {
     "MLPClassifier": "estimators",
     "MLPRegressor": "estimators",
     "MlpError": "errors",
-    "load": "search.model",
+    "load": "model.predictor",
     "sweep": "api",
 }
 

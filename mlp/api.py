@@ -14,15 +14,15 @@ from joblib import Parallel, cpu_count, delayed
 from mlp import grid
 from mlp.config.loading import parse_study
 from mlp.config.study import Split, Study, Sweep
-from mlp.data.checks import check
 from mlp.data.dataset import Dataset
-from mlp.data.table import from_arrays
+from mlp.data.files.memory import from_arrays
+from mlp.data.preparation import prepare
 from mlp.errors import MlpError, suggestion
 from mlp.grid import ALL_ROWS, Run
+from mlp.model.evaluation import score
+from mlp.model.predictor import Model
 from mlp.search import schedule
-from mlp.search.evaluation import score
 from mlp.search.folds import Fold
-from mlp.search.model import Model
 from mlp.search.runner import Result, train_all
 from mlp.search.scaling import fold_numbers, make_fold
 from mlp.search.selection import Comparison, choose
@@ -30,7 +30,18 @@ from mlp.search.stacks import make_stacks
 
 SECTIONS: dict[str, str | None] = {
     **dict.fromkeys(
-        ("task", "drop", "keep", "categorical", "missing", "normalize", "day_first"), "data"
+        (
+            "task",
+            "drop",
+            "keep",
+            "categorical",
+            "dates",
+            "missing",
+            "normalize",
+            "decimal",
+            "day_first",
+        ),
+        "data",
     ),
     **dict.fromkeys(Split.model_fields, "split"),
     **dict.fromkeys(Sweep.model_fields, "sweep"),
@@ -57,7 +68,8 @@ class SweepResult:
     @cached_property
     def test_error(self) -> float | None:
         """The model's error on the test rows, which are not opened until this is asked for."""
-        return score(self.model, self._dataset.test) if len(self._dataset.test) else None
+        test = self._dataset.test.new()
+        return score(self.model, test) if len(test) else None
 
     def __repr__(self) -> str:
         return f"SweepResult({len(self.runs)} runs, {self.model!r})"
@@ -70,7 +82,7 @@ def sweep(X: object, y: object, *, cores: int | None = None, **keys: Any) -> Swe
     `hidden=[8, "64x32"]`, `momentum=[0, 0.9]`, `folds=5`, `normalize="standard"`.
     """
     study = _study(keys)
-    dataset = check(from_arrays(X, y), study.data, study.split)
+    dataset = prepare([from_arrays(X, y)], study.data, study.split)
     dataset.require_settled()
     made = {
         number: make_fold(dataset.schema, dataset.development, number, study.data.normalize)

@@ -11,10 +11,10 @@ import pandas as pd
 from mlp.data.dataset import Part
 from mlp.files import read_json
 from mlp.grid import Run, Setting, by_setting, swept_keys
+from mlp.model.predictor import Model
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
 from mlp.provenance import file_name, host_name
-from mlp.search.model import Model
 from mlp.search.runner import Result
 from mlp.search.scaling import Scaling
 from mlp.search.selection import Comparison
@@ -49,7 +49,8 @@ class Outcome:
 
     @cached_property
     def test(self) -> Part:
-        return Part.load(self.workspace.part("test"))
+        """The test rows that are no copies of other rows."""
+        return Part.load(self.workspace.part("test")).new()
 
     @property
     def task(self) -> Task:

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from mlp.errors import MlpError
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything stored under results/."""
 
 PACKAGE = Path(__file__).parent

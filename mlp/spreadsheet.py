@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlp.files import write_text
 
@@ -25,6 +27,20 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
             safe[name] = column.replace(changed) if changed else column
     text: str = safe.to_csv(index=False, header=header, lineterminator="\n")
     return text
+
+
+def long_csv(table: pd.DataFrame, header: bool) -> str:
+    """As `to_csv`, several times as fast on many rows. It writes 1.0 as `1`."""
+    fields = []
+    for _, column in table.items():
+        if column.dtype.kind in "iuf":
+            fields.append(pa.array(column).cast(pa.string()))
+        else:
+            codes, cells = pd.factorize(column)
+            spelt = [to_csv(pd.DataFrame([[cell]]), False).removesuffix("\n") for cell in cells]
+            fields.append(pa.array(spelt, pa.string()).take(codes))
+    lines = pc.binary_join_element_wise(*fields, ",", null_handling="replace").to_pylist()
+    return (to_csv(table[:0]) if header else "") + "\n".join([*lines, ""])
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from mlp.config.loading import parse_study
-from mlp.data.checks import check
+from mlp.data.files.memory import from_frame
+from mlp.data.preparation import prepare
 from mlp.data.reading import read_sources
-from mlp.data.table import from_frame
 
 ROOT = Path(__file__).parents[1]
 MLP = [sys.executable, "-m", "mlp"]
@@ -57,10 +57,9 @@ def checked(source, target="status", split=None, **data):
     """The Dataset of a DataFrame or a file."""
     study = parse_study({"data": {"source": "x", "target": target, **data}, "split": split})
     if isinstance(source, pd.DataFrame):
-        return check(from_frame(source), study.data, study.split)
+        return prepare([from_frame(source)], study.data, study.split)
     files = [str(path) for path in (source if isinstance(source, list) else [source])]
-    table, test_rows = read_sources(study.data, files)
-    return check(table, study.data, study.split, test_rows)
+    return prepare(read_sources(study.data, files), study.data, study.split)
 
 
 def kinds(dataset):

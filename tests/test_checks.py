@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mlp
 from mlp.errors import MlpError
 from mlp.search.scaling import make_fold
 from tests.helpers import checked, kinds, loans
@@ -189,11 +190,171 @@ def test_short_years_keep_their_order(form):
     assert checked(frame, split={"time": "day"}).test.row.tolist() == list(range(240, 300))
 
 
-def test_recurring_rows_are_marked():
-    dataset = checked(pd.concat([loans(), loans()[:100]]))
-    twin_trains = np.isin(dataset.test.row % 300, dataset.development.row % 300)
-    assert twin_trains.any()
-    np.testing.assert_array_equal(dataset.test.recurs, twin_trains)
+@pytest.mark.parametrize("split", [{}, {"folds": 5}, {"group": "site"}])
+def test_copies_of_a_row_stay_in_one_part_and_fold(split):
+    frame = pd.concat([loans(), loans()[:100], loans()[:20]], ignore_index=True)
+    frame.loc[300:, "city"] = frame.city.str.upper()
+    frame["order_ref"] = RNG.integers(10**7, 10**8, len(frame))
+    frame = frame.assign(site=frame.index // 2) if "group" in split else frame
+    original = np.r_[:300, :100, :20]
+    dataset = checked(frame.assign(id=frame.index), split=split)
+    table = dataset.split_table().astype(str).fillna("")
+    assert table.iloc[:, 1:].groupby(original).nunique().max(axis=None) == 1
+    assert "copies" in kinds(dataset)
+    assert len(np.unique(dataset.test.unit)) < len(dataset.test)
+
+
+def test_rows_that_are_equal_by_nature_split_like_any_others():
+    status = loans(2000).status
+    expected = checked(loans(2000)).split_table()
+    few = pd.DataFrame(
+        {name: RNG.choice(list("abcd"), 2000, p=[0.7, 0.2, 0.07, 0.03]) for name in "uvw"}
+    )
+    kind = RNG.integers(0, 60, 2000)
+    redundant = pd.DataFrame({f"x{step}": kind * step % 61 for step in range(1, 7)})
+    zeros = pd.DataFrame(RNG.normal(size=(2000, 30)) * (status == "paid").to_numpy()[:, None])
+    for frame in (few, redundant, zeros):
+        assert checked(frame.assign(status=status)).split_table().equals(expected)
+
+
+def test_a_stated_split_wins_and_the_test_error_rests_on_new_rows():
+    seen, new = np.split(RNG.normal(size=(260, 10)), [100])
+    labels = RNG.integers(0, 2, 260)
+    frame = pd.DataFrame(np.vstack([seen, seen, seen, new])).assign(
+        part=["train"] * 100 + ["validation"] * 100 + ["test"] * 260
+    )
+    y = np.r_[labels[:100], labels[:100], labels]
+    result = mlp.sweep(frame, y, column="part", hidden=64, momentum=0.9, seeds=1, cores=1)
+    wrong = result.model.predict(frame) != y
+    assert result.data["rows"] == {"train": 100, "validation": 100, "test": 260}
+    assert wrong[200:300].mean() < 0.2 < 0.35 < wrong[300:].mean() == result.test_error
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "positives"), [(8000, 400, 30), (60_000, 3, 20), (500, 3, 5)]
+)
+def test_an_exact_copy_of_a_rare_target_is_a_leak(rows, width, positives):
+    rare = np.arange(rows) % (rows // positives) == 0
+    frame = pd.DataFrame(RNG.normal(size=(rows, width))).assign(status=rare, flag=rare * 1)
+    frame["alarm"] = rare | (np.arange(rows) % (rows // positives) == 1)
+    assert stopping(checked(frame)) == [("leak", ["flag"])]
+
+
+def test_a_shuffled_index_of_a_file_sorted_by_class_is_not_learnt_from():
+    status = np.where(np.arange(600) + RNG.normal(0, 30, 600) < 300, "u", "v")
+    frame = loans(600).assign(status=status).sample(300, random_state=0)
+    for name in ("Unnamed: 0", "index"):
+        assert name in checked(frame.assign(**{name: frame.index})).dropped
+    assert stopping(checked(frame.assign(lfd=frame.index))) == [("counter", ["lfd"])]
+    stepped = frame.assign(ref=1000 + 10 * frame.index, status=frame.index < 300)
+    assert stopping(checked(stepped))[0][1] == ["ref"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("reynolds_number", RNG.integers(1000, 900_000, 300)),
+        ("paid_to_date", RNG.integers(20_000, 60_000, 300)),
+        ("pressure", np.arange(300) + 900),
+        ("pressure", np.arange(300) + 1),
+        ("N", np.arange(300) + 10),
+        ("load", RNG.permutation(300) * 5),
+    ],
+)
+def test_a_name_alone_does_not_drop_or_retype_a_measurement(name, values):
+    dataset = checked(loans().assign(**{name: values}, status=values / values.std() + NOISE / 3))
+    assert dataset.describe()["kinds"][name] == "number"
+    assert not stopping(dataset)
+
+
+def test_spellings_merge_unless_the_target_tells_them_apart():
+    frame = loans().assign(city=["Polish", "polish", "Oslo", "oslo."] * 75)
+    dataset = checked(frame.assign(status=NOISE + 3 * (frame.city == "polish")))
+    assert len(dataset.schema.types["city"].values) == 3
+    (merged,) = [f.message for f in dataset.findings if f.kind == "merged_values"]
+    assert "'oslo.'" in merged
+    assert "olish" not in merged
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["None", "1", "2"], ["1", "2", "None"]),
+        (["NA", "1", "2"], ["1", "2"]),
+        (["NULL", "bad", "good"], ["bad", "good"]),
+        (["3.1", "3.10", "3.9"], ["3.1", "3.10", "3.9"]),
+        (["1 star", "2 stars", "3 stars"], ["1 star", "2 stars", "3 stars"]),
+    ],
+)
+@pytest.mark.parametrize("task", [None, "classification"])
+def test_which_cells_of_a_target_are_classes(cells, classes, task):
+    assert checked(loans().assign(status=cells * 100), task=task).schema.target.classes == classes
+
+
+def test_a_target_with_a_unit_or_a_duration_is_a_value():
+    sizes = RNG.integers(100, 3000, 300)
+    for cells in ([f"{n} kg" for n in sizes], [f"{n // 60}:{n % 60:02}" for n in sizes]):
+        part = checked(loans().assign(status=cells)).development
+        assert part.y[:, 0].tolist() == sizes[part.row].tolist()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "bare",
+        "alone",
+        "labelled",
+        "first",
+        "subtotals",
+        "bare subtotals",
+        "above",
+        "footer",
+        "mixed",
+    ],
+)
+def test_rows_of_totals_are_left_out(form):
+    frame = loans().assign(status=np.abs(NOISE).round(2)).sort_values("city")
+
+    def total(rows, label, how="sum"):
+        return rows.drop(columns="city").agg([how]).assign(city=label)
+
+    blocks = [rows for _, rows in frame.groupby("city")]
+    pieces = {
+        "bare": [frame, total(frame, None)],
+        "alone": [frame, total(frame, None)[["status"]]],
+        "labelled": [frame, total(frame, "Total"), total(frame, "Average", "mean")],
+        "first": [total(frame, "All"), frame],
+        "subtotals": [
+            *(p for b in blocks for p in (b, total(b, "City total"))),
+            total(frame, "Grand total"),
+        ],
+        "above": [
+            p for b in (frame[:1], frame[1:90], frame[90:]) for p in (total(b, "Total N"), b)
+        ],
+        "footer": [
+            frame,
+            *(total(frame, how.title(), how) for how in ("sum", "mean", "min", "std")),
+        ],
+        "mixed": [frame, total(frame, "Gesamt", "mean").assign(status=frame.status.sum())],
+        "bare subtotals": [p for b in blocks for p in (b, total(b, None))],
+    }[form]
+    dataset = checked(pd.concat(pieces)[frame.columns])
+    assert "total" in kinds(dataset)
+    assert sorted([*dataset.development.y[:, 0], *dataset.test.y[:, 0]]) == sorted(frame.status)
+
+
+@given(seed=st.integers(0, 999), mean=st.sampled_from([0.1, 0.5, 3]))
+def test_no_ordinary_row_is_taken_for_a_total(seed, mean):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.poisson(mean, (200, 2)), columns=["a", "b"])
+    frame = frame.assign(
+        city=rng.choice(["Total", "Average", "Shell"], 200), status=["x", "y"] * 100
+    )
+    assert "total" not in kinds(
+        checked(frame[frame.index <= frame.index[frame.city == "Shell"][-1]])
+    )
+    rare = loans(60, seed).assign(city=["Total", *["Good"] * 57, "Average", "Poor"])
+    assert "total" not in kinds(checked(rare))
 
 
 @pytest.mark.parametrize("normalize", ["minmax", "standard", "quantile"])
@@ -238,7 +399,7 @@ def test_dates_in_any_format_give_the_same_inputs():
     assert first.shape.inputs == inputs(loans()).shape.inputs + 5
     assert {fold.shape.digest for fold in others} == {first.shape.digest}
     assert (
-        inputs(loans().assign(date=(days - pd.Timestamp("1899-12-30")).dt.days)).shape
+        inputs(loans().assign(date=(days - pd.Timestamp("1899-12-30")).dt.days), dates="date").shape
         == first.shape
     )
     with pytest.raises(MlpError, match=r"data\.day_first"):
@@ -292,3 +453,32 @@ def test_a_split_by_time_tests_on_the_latest_rows():
         < days.min()["test"]
     )
     assert 1 < len(np.unique(dataset.test.unit)) < len(dataset.test) / 3
+
+
+def test_a_split_by_time_orders_local_clocks_by_the_instant():
+    instants = pd.date_range("2024-01-01", periods=300, freq="10min", tz="UTC")
+    zones = ["Asia/Tokyo", "America/Lima"] * 150
+    seen = [str(instant.tz_convert(zone)) for instant, zone in zip(instants, zones, strict=True)]
+    dataset = checked(loans().assign(seen=seen), split={"time": "seen"})
+    assert dataset.test.row.tolist() == list(range(240, 300))
+
+
+def test_the_date_for_never_does_not_squash_the_others():
+    days = pd.date_range("2020-01-01", periods=300).strftime("%Y-%m-%d").tolist()
+    frame = pd.DataFrame({"ends": ["9999-12-31"] * 30 + days[30:], "status": loans().status})
+    assert inputs(frame).training.x[:, 0].std() > 0.4
+
+
+def test_a_test_file_goes_through_the_same_reading(tmp_path):
+    frame = loans().assign(day=pd.date_range("2020-01-01", periods=300))
+    frame[:200].to_csv(tmp_path / "a.csv", index=False, header=False)
+    later = frame[200:].assign(status=frame.status + ".", city=frame.city.str.upper())
+    text = later.to_csv(index=False, header=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+    (tmp_path / "b.csv").write_text("|1x3 Cross validator\n" + text)
+    dataset = checked([tmp_path / "a.csv", tmp_path / "b.csv"], target=5)
+    whole = checked(frame).test.frame.set_axis(dataset.test.frame.columns, axis=1)
+    pd.testing.assert_frame_equal(
+        dataset.test.frame, whole, check_categorical=False, check_dtype=False
+    )
+    assert dataset.test.y.tolist() == (frame.status[200:] == "paid").tolist()
+    assert {"merged_classes", "spelling"} <= kinds(dataset)

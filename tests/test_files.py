@@ -463,3 +463,8 @@ def test_the_callers_data_is_neither_changed_nor_copied():
 def test_what_is_no_table_gets_a_message(x, y, message):
     with pytest.raises(MlpError, match=message):
         from_arrays(x, y)
+
+
+def test_a_note_below_the_table_may_have_a_comma(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,y\n" + "1,2,x\n3,4,z\n" * 9 + "\nSource: Office, 2023\n")
+    assert len(read_table(tmp_path / "t.csv", Options()).frame) == 18

@@ -1,5 +1,6 @@
 """Stored results of every format open whole."""
 
+import io
 import json
 import shutil
 
@@ -44,3 +45,9 @@ def test_a_newer_format_is_refused_by_name(stored):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     assert "format 99" in mlp(stored, "run", "results/loans/study.yaml", status=2).stderr
     assert "format 99" in mlp(stored, "predict", "results/loans", "loans.csv", status=2).stderr
+
+
+def test_a_format_1_model_reads_every_kind_of_cell_as_it_did():
+    folder = ROOT / "tests" / "fixtures" / "format-1" / "every-type"
+    said = pd.read_csv(io.StringIO(mlp(folder, "predict", ".", "rows.csv").stdout))
+    np.testing.assert_allclose(said, pd.read_csv(folder / "predictions.csv"), rtol=1e-6)

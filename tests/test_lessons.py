@@ -7,7 +7,7 @@ import pytest
 
 import mlp
 from mlp.config.loading import read_study
-from mlp.data.builtin import built_in
+from mlp.data.files.builtin import built_in
 from tests.helpers import ROOT
 
 

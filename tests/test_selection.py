@@ -11,9 +11,9 @@ import mlp
 from mlp.data.dataset import Part
 from mlp.errors import MlpFailure
 from mlp.grid import Run, Setting
+from mlp.model.evaluation import evaluate
 from mlp.nn.task import Task
 from mlp.search import schedule
-from mlp.search.evaluation import evaluate
 from mlp.search.selection import Comparison, choose
 from mlp.search.uncertainty import interval, standing, wilson
 from tests.simulation import picks_linear
@@ -122,6 +122,8 @@ def test_a_tie_lies_within_every_interval_of_the_best(rows):
             if kind == "classes"
             else interval(best, np.arange(rows), False)[1],
         ]
+        if kind == "classes" and best.mean() < 0.06:  # Only Wilson's holds for so few mistakes.
+            uppers = uppers[-1:]
         assert comparison.limit(best[None]) <= comparison.task.error(min(uppers)) + 1e-12
 
 
@@ -138,9 +140,10 @@ def test_wild_rows_that_all_share_do_not_hide_a_worse_setting(keys):
     assert ties(*errors, **keys) == [False, True, True]
 
 
-def test_there_is_no_margin_at_zero_error_or_on_training_rows():
+def test_the_margin_is_small_at_zero_error_and_nothing_on_training_rows():
     perfect = np.zeros(50)
-    assert ties(np.arange(50) == 0, perfect, perfect, kind="classes") == [False, True, True]
+    wrong = [np.arange(50) < count for count in (2, 1)]
+    assert ties(*wrong, perfect, kind="classes") == [False, True, True]
     assert ties(1.01 * squares(50), squares(50), squares(50), folds=0) == [False, True, True]
 
 
@@ -264,3 +267,12 @@ def test_the_interval_covers_the_true_error_95_times_in_100(classes):
             <= high
         )
     assert 182 <= covered <= 197, covered
+
+
+def test_classes_that_a_plane_separates_without_noise_get_no_hidden_layer():
+    picks = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(400, 5))
+        picks.append(mlp.sweep(x, x @ rng.normal(size=5) > 0, **QUICK).model.setting.hidden)
+    assert picks.count("linear") >= 9

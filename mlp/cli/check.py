@@ -5,18 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from mlp import grid
+from mlp.cli.output import note_ages
 from mlp.config.loading import read_study
-from mlp.data.checks import check as check_table
+from mlp.data.files.sources import fetch
+from mlp.data.preparation import prepare
 from mlp.data.reading import read_sources
-from mlp.data.sources import fetch
 from mlp.errors import listing
 
 
 def check(study: Path, as_json: bool) -> int:
     keys = read_study(study)
     grid.require_size(keys)
-    table, test_rows = read_sources(keys.data, fetch(keys.data))
-    dataset = check_table(table, keys.data, keys.split, test_rows)
+    note_ages(keys.data)
+    dataset = prepare(read_sources(keys.data, fetch(keys.data)), keys.data, keys.split)
     described = dataset.describe()
     print(
         json.dumps(described, indent=1, ensure_ascii=False) if as_json else in_words(described),

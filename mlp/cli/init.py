@@ -4,24 +4,27 @@ import json
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from mlp.cli.check import in_words
+from mlp.cli.output import command_line, note_ages
 from mlp.config.loading import is_url, locate, parse_study
 from mlp.config.study import BUILT_IN
-from mlp.data.checks import check
 from mlp.data.dataset import Dataset
+from mlp.data.files.sources import fetch
+from mlp.data.preparation import prepare
 from mlp.data.reading import read_sources
-from mlp.data.sources import fetch
 from mlp.errors import MlpError
 from mlp.files import write_text
+from mlp.provenance import file_name
 from mlp.search import advice
 
 COMMENTS = {
     "task": "classification or regression",
     "categorical": "numbers that are codes",
+    "dates": "numbers that count days, as in a spreadsheet",
     "normalize": "or minmax, quantile, none",
     "test": "sealed until a setting has been chosen",
     "group": "rows with one value of it stay in one part",
@@ -36,12 +39,8 @@ COMMENTS = {
 def init(
     source: str, output: Path | None, force: bool, group: str | None, time: str | None, **keys: Any
 ) -> int:
-    stem = (
-        Path(
-            Path(urlsplit(source).path if is_url(source) else source).name.removesuffix(".gz")
-        ).stem
-        or "study"
-    )
+    file = Path(file_name(source) if is_url(source) else source)
+    stem = Path(file.name.removesuffix(".gz").removesuffix(".zip")).stem or "study"
     output = output or Path(f"{stem}.yaml")
     if output.exists() and not force:
         raise MlpError(
@@ -52,21 +51,29 @@ def init(
         key: value for key, value in (("group", group), ("time", time)) if value
     }
     study = locate(parse_study({"data": data, "split": split}), Path())
-    table, test_rows = read_sources(study.data, fetch(study.data))
-    if not (group or time or test_rows) and (column := advice.split_column(table)):
+    note_ages(study.data)
+    tables = read_sources(study.data, fetch(study.data))
+    table, test_file = tables[0], len(tables) > 1
+    if not (group or time or test_file) and (column := advice.split_column(table)):
         split["column"] = column
 
     def checked() -> Dataset:
         proposed = parse_study({"data": data, "split": split})
-        return check(table, proposed.data, proposed.split, test_rows)
+        copies = [replace(table, frame=table.frame.copy(deep=False)) for table in tables]
+        return prepare(copies, proposed.data, proposed.split)
+
+    def columns_with(kind: str) -> list[str]:
+        return [name for found in dataset.findings if found.kind == kind for name in found.columns]
 
     dataset = checked()
     before = (dict(data), dict(split))
-    groups = [finding.columns[0] for finding in dataset.findings if finding.kind == "group"]
-    if groups and not time:
+    if (groups := columns_with("group")) and not time:
         split["group"] = min(groups, key=lambda name: table.frame[name].nunique())
-    if codes := advice.coded_columns(dataset):
-        data["categorical"] = [*data.get("categorical", []), *codes]
+    for key, names in (
+        ("categorical", advice.coded_columns(dataset)),
+        ("dates", columns_with("serial_dates")),
+    ):
+        data |= {key: [*data.get(key, []), *names]} if names else {}
     if not time and (folds := advice.folds(table, dataset, split)):
         split["folds"] = folds
     dataset = dataset if before == (data, split) else checked()
@@ -80,18 +87,12 @@ def init(
             and not Path(data[key]).is_absolute()
         ):
             data[key] = os.path.relpath(getattr(study.data, key), output.resolve().parent)
-    if not test_rows and "column" not in split:
+    if not test_file and "column" not in split:
         split["test"] = study.split.test
     name = (
         " ".join(re.sub(r"[^\w.-]+", " ", output.stem).split()).strip(" .-")[:100].rstrip(" .-")
         or "study"
     )
-    leaks = [
-        column
-        for finding in dataset.findings
-        if finding.kind == "leak"
-        for column in finding.columns
-    ]
     sections = {
         "name": name,
         "data": data,
@@ -100,10 +101,12 @@ def init(
         "select": "simplest",
     }
     write_text(
-        output, "# Every key is described in config/README.md of mlp.\n" + _yaml(sections, leaks)
+        output,
+        "# Every key is described in config/README.md of mlp.\n"
+        + _yaml(sections, columns_with("leak")),
     )
     print(in_words(described))
-    print(f"\nWrote {output}. Next: mlp run {output}")
+    print(f"\nWrote {output}. Next: {command_line('run', output)}")
     for finding in dataset.findings:
         if finding.stops:
             print(f"To settle first: {finding.message}", file=sys.stderr)
@@ -129,4 +132,7 @@ def _scalar(value: object) -> str:
         return f"[{', '.join(map(_scalar, value))}]"
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*|[1-9]\d*(x\d+)*", value)
     special = str(value).lower() in ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
-    return str(value) if plain and not special else json.dumps(value, ensure_ascii=False)
+    quoted = json.dumps(value, ensure_ascii=False)
+    # YAML takes control characters only as escapes.
+    escaped = "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
+    return str(value) if plain and not special else escaped

@@ -53,6 +53,11 @@ def parser() -> argparse.ArgumentParser:
         )
         add("--separator", help="the field separator, if it is found wrongly")
         add("--decimal", choices=".,", metavar="MARK", help="the decimal mark, . or ,")
+        add(
+            "--day-first",
+            action=argparse.BooleanOptionalAction,
+            help="whether 01/02/2024 is in February",
+        )
         add("--encoding", help="the text encoding, such as cp1251")
         add(
             "--header",
@@ -75,14 +80,10 @@ def parser() -> argparse.ArgumentParser:
     add("--drop", **columns, help="columns not to use")
     add("--keep", **columns, help="columns to use although they look like an id or a leak")
     add("--categorical", **columns, help="numbers that are codes")
+    add("--dates", **columns, help="numbers that count days, as a spreadsheet's dates do")
     add("--missing", **{**columns, "metavar": "CELL"}, help="cells that mean no value")
     add("--group", metavar="COLUMN", help="keep rows with one value of this column in one part")
     add("--time", metavar="COLUMN", help="train on the earliest rows and test on the latest")
-    add(
-        "--day-first",
-        action=argparse.BooleanOptionalAction,
-        help="whether 01/02/2024 is in February",
-    )
     reading(add)
     add("--output", "-o", type=Path, metavar="STUDY", help="default: the file's stem, with .yaml")
     add("--force", action="store_true", help="replace the study file if it exists")

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from mlp import grid
+from mlp.cli.output import command_line, note_ages
 from mlp.cli.progress import show_progress
 from mlp.config.loading import read_study
-from mlp.data.sources import fetch
+from mlp.data.files.sources import fetch
 from mlp.pipeline.messages import BAD_INPUT, FAILURE
 from mlp.pipeline.owner import become_owner
 from mlp.provenance import PACKAGE, redact
@@ -26,6 +27,7 @@ def run(study: Path, cores: int | None, profile: str | None, options: list[str])
     keys = read_study(study)
     grid.require_size(keys)
     workspace = Workspace(RESULTS / keys.name)
+    note_ages(keys.data)
     if not workspace.receipt("download").exists():
         fetch(keys.data)  # Here, where a download's progress can be seen.
     command = [
@@ -107,6 +109,6 @@ def _summarize(workspace: Workspace, complete: bool) -> None:
     headline, *rest = workspace.notes("report")["verdict"]
     print(textwrap.fill(headline, 100), textwrap.fill(" ".join(rest), 100), "", sep="\n")
     print(f"Report:  {workspace.folder / 'report.html'}")
-    print(f"Predict: mlp predict {workspace.folder} FILE")
+    print("Predict:", command_line("predict", workspace.folder, "FILE"))
     if complete:
         print("Runs:    mlp ui")

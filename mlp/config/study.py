@@ -1,6 +1,7 @@
 """Every key of a study with its default, once. A field's description is its error's remedy."""
 
 import re
+from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -56,8 +57,8 @@ def _encoding(name: str) -> str:
 
 
 def _reference(value: object) -> object:
-    """A column named `true` or `1.5` is still a name."""
-    return str(value) if isinstance(value, bool | float) else value
+    """A column named `true`, `1.5` or `2024-01-31` is still a name."""
+    return str(value) if isinstance(value, bool | float | date) else value
 
 
 Many = Annotated[
@@ -101,6 +102,7 @@ class Data(Section):
     drop: References = Field([], description="a list of column names or numbers")
     keep: References = Field([], description="a list of column names or numbers")
     categorical: References = Field([], description="a list of column names or numbers")
+    dates: References = Field([], description="a list of column names or numbers")
     missing: References = Field([], description="a list of the cells that mean no value")
     normalize: Literal["minmax", "standard", "quantile", "none"] = "minmax"
     sheet: Reference | None = Field(None, description="a sheet's name or its number from 1")

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlp.data.cells import is_numeric
-from mlp.data.columns import Column
+from mlp.data import columns
 from mlp.data.table import Finding
 from mlp.data.target import Target
 from mlp.errors import MlpError
@@ -21,28 +20,32 @@ from mlp.nn.activations import Array
 class Schema:
     """What a model needs to know about raw rows."""
 
-    columns: list[Column]
+    types: dict[str, columns.Type]
+    """Of the features, by name."""
     target: Target
     source_columns: list[str]
     named: bool
     missing: list[str]
     image: list[int] | None
-    decimal: str | None
     time: str | None
     """The column that orders a split by time."""
 
+    def to_json(self) -> dict[str, Any]:
+        types = {name: columns.to_json(found) for name, found in self.types.items()}
+        return {**vars(self), "types": types, "target": vars(self.target)}
+
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        columns = [Column(**column) for column in values["columns"]]
-        return cls(**{**values, "columns": columns, "target": Target(**values["target"])})
+        types = {name: columns.from_json(found) for name, found in values["types"].items()}
+        return cls(**{**values, "types": types, "target": Target(**values["target"])})
 
 
 @dataclass(frozen=True)
 class Part:
-    """Some rows: `frame[at]` are their raw features, and `row` their numbers in the source.
+    """Some rows: `frame[at]` are their typed features, and `row` their numbers in the source.
 
     `fold` is where each validates, or -1. Rows of one `unit` are not independent. `recurs` marks
-    the test rows whose features also occur outside the test part.
+    the test rows that have a copy outside the test part.
     """
 
     frame: pd.DataFrame
@@ -56,14 +59,13 @@ class Part:
     def __len__(self) -> int:
         return len(self.at)
 
+    def new(self) -> Self:
+        """Without the rows that training has seen."""
+        return type(self)(self.frame, *(a[~self.recurs] for a in list(vars(self).values())[1:]))
+
     def save(self, path: Path) -> None:
         """As one Arrow file, which a reader maps into memory without a copy."""
-        features = [
-            pa.array(column.to_numpy()[self.at])
-            if is_numeric(column)
-            else pa.array(column.iloc[self.at])
-            for _, column in self.frame.items()
-        ]
+        features = [pa.array(column.values[self.at]) for _, column in self.frame.items()]
         names = [f"x:{name}" for name in self.frame.columns]
         notes = {key: getattr(self, key) for key in ("row", "fold", "unit", "recurs")}
         answers = (
@@ -120,8 +122,8 @@ class Dataset:
                 "test": len(self.test),
             },
             "folds": self.folds,
-            "features": [column.name for column in self.schema.columns],
-            "kinds": {column.name: column.kind for column in self.schema.columns},
+            "features": list(self.schema.types),
+            "kinds": {name: found.kind for name, found in self.schema.types.items()},
             "dropped": self.dropped,
             "classes": {"classes": target.classes, "labels": target.names}.get(target.kind),
             "findings": [asdict(finding) for finding in self.findings],

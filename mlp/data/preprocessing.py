@@ -1,6 +1,5 @@
-"""Raw columns to network inputs. Fitted on training rows alone, and the same code predicts."""
+"""Typed columns to network inputs. Fitted on training rows alone, and the same code predicts."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mlp.data import cells
+from mlp.data.columns import Category, dates
 from mlp.data.dataset import Schema
 from mlp.nn.activations import Array
 
@@ -16,8 +15,6 @@ CHUNK_CELLS = 2**18
 SAMPLE_CELLS = 2**20
 MOST_LEVELS = 200
 QUANTILES = np.linspace(0, 1, 65)
-DAY = 86_400
-CYCLES = np.array([365.2425 * DAY, 7 * DAY, DAY])
 SKEWED = 2.0
 FARTHEST = 1e30
 
@@ -33,23 +30,25 @@ class Preprocessor:
     normalize: str
     levels: dict[str, list[str]] = field(default_factory=dict)
     """Each category column's common values, which have an input each."""
-    rare: dict[str, list[str]] = field(default_factory=dict)
-    """Its other values, which share one input with values not seen in training."""
+    rare: dict[str, bool] = field(default_factory=dict)
+    """Whether it has other values, which share one input with values not seen in training."""
     date_parts: dict[str, list[int]] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
-    """By measure: `median`, `marked` (has gaps), `spread` (above 0 if compressed), and either
-    `centre` and `scale`, or `knots`."""
+    """By measure: `median`, `marked` (has gaps), `spread` (above 0 if compressed), `low` and
+    `high`, and either `centre` and `scale`, or `knots`."""
 
     @classmethod
     def fit(cls, schema: Schema, normalize: str, frame: pd.DataFrame, at: Array, y: Array) -> Self:
         """Fit on the rows `at` of `frame`, whose targets are `y`."""
         self = cls(schema, normalize)
-        for column in schema.columns:
-            if column.kind == "category":
-                self._fit_levels(frame[column.name].iloc[at])
-            elif column.kind == "date":
-                self._fit_date(frame[column.name].iloc[at], column.day_first)
-        size = max(1000, min(20_000, SAMPLE_CELLS // len(schema.columns)))
+        for name, found in schema.types.items():
+            if isinstance(found, Category):
+                self._fit_levels(name, frame[name].array[at], found.values or [])
+            elif found.kind == "date":
+                # A split by time would have to extrapolate the time itself.
+                time = [] if name == schema.time else [0]
+                self.date_parts[name] = time + dates.useful_parts(frame[name].to_numpy()[at])
+        size = max(1000, min(20_000, SAMPLE_CELLS // len(schema.types)))
         picked = np.sort(np.random.default_rng(0).permutation(len(at))[:size])
         sample = self._measures(frame.iloc[at[picked]])
         count = sample.shape[1]
@@ -66,7 +65,7 @@ class Preprocessor:
 
     @property
     def n_inputs(self) -> int:
-        one_hot = sum(len(levels) + bool(self.rare[name]) for name, levels in self.levels.items())
+        one_hot = sum(len(levels) + self.rare[name] for name, levels in self.levels.items())
         return len(self.arrays["marked"]) + int(self.arrays["marked"].sum()) + one_hot
 
     def transform(self, frame: pd.DataFrame, at: Array) -> Iterator[Array]:
@@ -88,21 +87,38 @@ class Preprocessor:
             np.clip(values, -FARTHEST, FARTHEST, out=x[:, :start], casting="same_kind")
             x[:, start:end] = gaps[:, arrays["marked"]]
             for name, levels in self.levels.items():
-                codes, keys = cells.categories(chunk[name], self.schema.missing)
-                place = pd.Index(levels).get_indexer(keys)[codes]
-                lit = (place >= 0) | bool(self.rare[name])
+                column = chunk[name].array
+                place = pd.Index(levels, dtype="str").get_indexer(column.categories)[column.codes]
+                lit = (place >= 0) | self.rare[name]
                 x[np.flatnonzero(lit), end + np.where(place < 0, len(levels), place)[lit]] = 1
-                end += len(levels) + bool(self.rare[name])
+                end += len(levels) + self.rare[name]
             x[:, -1] = 1
             yield x
 
-    def unseen(self, frame: pd.DataFrame) -> Counter[str]:
-        """For each category column, the number of rows whose value training never saw."""
-        found: Counter[str] = Counter()
-        for name, levels in self.levels.items():
-            codes, keys = cells.categories(frame[name], self.schema.missing)
-            found[name] = int((~pd.Index(keys).isin([*levels, *self.rare[name]]))[codes].sum())
-        return +found
+    def had_gaps(self, name: str) -> bool:
+        if isinstance(found := self.schema.types[name], Category):
+            return "" in (found.values or ())
+        return bool(self.arrays["marked"][np.isin(self._owners, name)].any())
+
+    def far_outside(self, frame: pd.DataFrame) -> dict[str, int]:
+        """By column, the rows that lie further outside training's range than that is wide."""
+        if "low" not in self.arrays or self.schema.image:
+            return {}
+        times = [name for name, parts in self.date_parts.items() if 0 in parts]
+        names = self._numbers + times
+        own = [*range(len(self._numbers)), *map(self._owners.index, times)]
+        spread, median = self.arrays["spread"][own], self.arrays["median"][own]
+        ends = np.array([self.arrays["low"][own], self.arrays["high"][own]])
+        low, high = median + np.where(spread > 0, np.sinh(ends * (spread > 0)) * spread, ends)
+        values = frame[names].to_numpy(float)
+        far = (values < 2 * low - high) | (values > 2 * high - low)
+        far &= np.abs(values) < np.where(np.isin(names, times), dates.NEVER, np.inf)
+        return dict(zip(names, far.sum(0).tolist(), strict=True))
+
+    @property
+    def _owners(self) -> list[str]:
+        """Each measure's column."""
+        return self._numbers + [name for name, parts in self.date_parts.items() for _ in parts]
 
     def to_json(self) -> dict[str, Any]:
         arrays = {name: array.tolist() for name, array in self.arrays.items()}
@@ -117,24 +133,16 @@ class Preprocessor:
         }
         return cls(schema, **{**values, "arrays": arrays})
 
-    def _fit_levels(self, column: pd.Series) -> None:
-        codes, keys = cells.categories(column, self.schema.missing)
-        counts = np.bincount(codes)
+    @property
+    def _numbers(self) -> list[str]:
+        return [name for name, found in self.schema.types.items() if found.kind == "number"]
+
+    def _fit_levels(self, name: str, column: pd.Categorical, values: list[str]) -> None:
+        counts = column.value_counts().reindex(values, fill_value=0).to_numpy()
         common = counts >= min(10, 1 + len(column) // 200)
         common[np.argsort(-counts, kind="stable")[MOST_LEVELS:]] = False
-        self.levels[column.name] = [key for key, keep in zip(keys, common, strict=True) if keep]
-        self.rare[column.name] = [key for key, keep in zip(keys, common, strict=True) if not keep]
-
-    def _fit_date(self, column: pd.Series, day_first: bool) -> None:
-        """Keep the cycles that the dates go round, and the time itself unless it must be
-        extrapolated, as in a split by time."""
-        times = cells.seconds(column, day_first, self.schema.missing)
-        times = times[np.isfinite(times)]
-        parts = [] if column.name == self.schema.time else [0]
-        for index, cycle in enumerate(CYCLES if len(times) else ()):
-            if np.ptp(times) > 0.9 * cycle and np.ptp(times % cycle) > 0:
-                parts += [1 + index, 1 + len(CYCLES) + index]
-        self.date_parts[column.name] = parts
+        self.levels[name] = [value for value, keep in zip(values, common, strict=True) if keep]
+        self.rare[name] = bool(counts[~common].any())
 
     def _fit_range(self, frame: pd.DataFrame, at: Array) -> None:
         count = len(self.arrays["median"])
@@ -148,6 +156,7 @@ class Preprocessor:
             squares += np.einsum("ij,ij->j", values, values)
         median, mean = self.arrays["median"], total / len(at)
         variance = (squares / len(at) - mean**2).clip(0)
+        self.arrays |= {"low": low, "high": high}
         if self.schema.image:
             # One scale for all pixels: a corner that is lit once in training must not explode.
             low, high = (low + median).min() - median, (high + median).max() - median
@@ -161,20 +170,12 @@ class Preprocessor:
 
     def _measures(self, frame: pd.DataFrame) -> Array:
         """(rows, measures) in float64, with NaN for no value."""
-        missing = self.schema.missing
-        names = [column.name for column in self.schema.columns if column.kind == "number"]
+        names = self._numbers
         block = frame if list(frame.columns) == names else frame[names]
-        if missing or any(dtype.kind not in "iuf" for dtype in set(block.dtypes)):
-            parts = [cells.require_numbers(block[name], missing)[:, np.newaxis] for name in names]
-        else:
-            parts = [np.ascontiguousarray(block.to_numpy()).astype(float)]
-        for column in self.schema.columns:
-            if column.kind == "date":
-                times = cells.seconds(frame[column.name], column.day_first, missing)[:, np.newaxis]
-                angles = 2 * np.pi * (times % CYCLES) / CYCLES
-                every = np.hstack([times, np.sin(angles), np.cos(angles)])
-                parts.append(every[:, self.date_parts[column.name]])
-        return parts[0] if len(parts) == 1 else np.hstack([np.empty((len(frame), 0)), *parts])
+        parts = [np.array(block.to_numpy(float), order="C")]
+        for name, used in self.date_parts.items():
+            parts.append(dates.measures(frame[name].to_numpy())[:, used])
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _centre(self, values: Array) -> Array:
         """In place: subtract the median, fill gaps with it, compress. Returns the gaps."""

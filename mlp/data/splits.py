@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mlp.config.study import Split
-from mlp.data import cells
+from mlp.data.columns.categories import loose
+from mlp.data.columns.cells import NO_CATEGORY
 from mlp.data.table import words
 from mlp.errors import MlpError
 from mlp.nn.activations import Array
@@ -24,8 +25,8 @@ def stated_parts(column: pd.Series) -> Array:
     for word, yes, no in (("train", TRAIN, TEST), ("test", TEST, TRAIN)):
         if word in words(str(column.name)):
             spellings |= {"1": yes, "true": yes, "yes": yes, "0": no, "false": no, "no": no}
-    codes, keys = cells.categories(column)
-    parts: Array = np.array([spellings.get(key, -1) for key in keys])[codes]
+    cells = pd.Categorical(column)
+    parts: Array = np.array([spellings.get(loose(c), -1) for c in cells.categories])[cells.codes]
     if (parts < 0).any():
         first = int(parts.argmin())
         raise MlpError(
@@ -37,9 +38,12 @@ def stated_parts(column: pd.Series) -> Array:
 
 def group_numbers(column: pd.Series) -> Array:
     """A number for each value. A row with no value is a group of its own."""
-    codes, keys = cells.categories(column)
-    alone = len(keys) + np.arange(len(codes))
-    return np.where(codes == 0, alone, codes) if keys[0] == "" else codes
+    cells = pd.Categorical(column)
+    keys, places = np.unique([*map(loose, cells.categories)], return_inverse=True)
+    codes = places[cells.codes]
+    return np.where(
+        np.isin(keys, list(NO_CATEGORY))[codes], len(keys) + np.arange(len(codes)), codes
+    )
 
 
 def assign(
@@ -101,7 +105,8 @@ def _draw(strata: Array, units: Array | None, count: int, rng: np.random.Generat
     # How far through its stratum each unit lies. The last of each is drawn last, so it trains.
     depth = (sizes.cumsum() - before - sizes / 2) / totals[stratum]
     depth[np.append(np.diff(stratum) != 0, True)] += 1
-    queue = np.lexsort((rng.random(len(depth)), depth))
+    # Complex numbers sort by depth and then at random, and quickly, as each stratum is in order.
+    queue = np.argsort(depth + 1j * rng.random(len(depth)), kind="stable")
     taken = 1 + np.abs(sizes[queue].cumsum() - count).argmin()
     chosen = np.zeros(len(order), bool)
     chosen[order[queue[:taken]]] = True

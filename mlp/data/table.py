@@ -3,13 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
-from mlp.errors import MlpError, suggestion
-from mlp.nn.activations import Array
+from mlp.errors import MlpError, listing, suggestion
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Finding:
 
 @dataclass
 class Table:
-    """Every column of `frame` is numeric or text, and its index counts the rows from 0."""
+    """The cells as their format holds them. The index of `frame` counts the rows from 0."""
 
     frame: pd.DataFrame
     named: bool = True
@@ -33,7 +31,6 @@ class Table:
     """The target's columns, if the format says which they are."""
     categorical: list[str] = field(default_factory=list)
     image: tuple[int, ...] | None = None
-    decimal: str | None = None
     findings: list[Finding] = field(default_factory=list)
     separator: str | None = None
     """What separates the fields, if the source is text and has several."""
@@ -84,68 +81,25 @@ def find_column(reference: int | str, names: Sequence[str], key: str) -> str:
     )
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
-    """A Table from any DataFrame: booleans, dates and objects become text."""
-    frame = frame.set_axis(unique_names(frame.columns), axis=1).reset_index(drop=True)
-    categorical = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
-    for name, dtype in frame.dtypes.items():
-        if dtype.kind == "m":
-            frame[name] = frame[name].dt.total_seconds()
-        elif dtype.kind not in "iuf":
-            frame[name] = frame[name].astype("str")
-        elif not isinstance(dtype, np.dtype):
-            frame[name] = (
-                frame[name].to_numpy(na_value=np.nan)
-                if frame[name].hasnans
-                else frame[name].to_numpy()
-            )
-    return Table(frame, categorical=categorical)
+def align(table: Table, wanted: list[str], layouts: list[list[str]], named: bool) -> Table:
+    """New rows with the `wanted` columns, under the names that they had in training.
 
-
-def from_arrays(x: object, y: object = None) -> Table:
-    """A Table from X, which is (rows, columns), images or a DataFrame, and the targets `y`."""
-    indexes = [part.index for part in (x, y) if isinstance(part, pd.DataFrame | pd.Series)]
-    if (
-        len(indexes) == 2
-        and not indexes[0].equals(indexes[1])
-        and set(indexes[0]) == set(indexes[1])
-    ):
-        raise MlpError("X and y have the same index in different orders; pass y.loc[X.index].")
-    try:
-        return _from_arrays(x, y)
-    except MlpError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise MlpError(
-            f"X and y are no table ({error}); give a DataFrame or an array with a row for each "
-            "example, and the targets themselves as y."
-        ) from None
-
-
-def _from_arrays(x: object, y: object) -> Table:
-    if isinstance(x, pd.DataFrame | dict):
-        table = from_frame(pd.DataFrame(x))
-    else:
-        array: Array = np.asarray(x)
-        if not array.ndim or not array.size:
+    Rows without names must have as many columns as one of the `layouts`. `named` says whether
+    training's had names.
+    """
+    given = list(table.frame.columns)
+    found = match_columns(wanted, given)
+    if not table.named or not (named or any(found)):
+        names = next((layout for layout in layouts if len(layout) == len(given)), None)
+        if names is None:
             raise MlpError(
-                "X is empty, sparse or a single value; give a dense row for each example."
+                f"The rows have {len(given)} columns and no names, but training had "
+                f"{len(layouts[0])}; give the same columns in the same order, or add a header."
             )
-        flat = array.reshape(len(array), -1)
-        names = [f"x{number + 1}" for number in range(flat.shape[1])]
-        table = from_frame(pd.DataFrame(flat, columns=names, copy=False))
-        table.named, table.image = False, array.shape[1:] if array.ndim > 2 else None
-    if y is None:
-        return table
-    targets = pd.DataFrame(y)
-    if len(targets) != len(table.frame):
+        return replace(table, frame=table.frame.set_axis(names, axis=1)[wanted])
+    if lacking := [name for name, match in zip(wanted, found, strict=True) if match is None]:
         raise MlpError(
-            f"X has {len(table.frame):,} rows and y has {len(targets):,}; give one target a row."
+            f"The rows lack the column(s) {listing(map(repr, lacking))}, which training had; add "
+            "them, with empty cells where a value is not known."
         )
-    if isinstance(targets.columns, pd.RangeIndex):
-        count = targets.shape[1]
-        targets.columns = ["y"] if count == 1 else [f"y{number + 1}" for number in range(count)]
-    table.target = unique_names([*table.frame.columns, *targets.columns])[-targets.shape[1] :]
-    targets = from_frame(targets).frame.set_axis(table.target, axis=1)
-    table.frame = pd.concat([table.frame, targets], axis=1)
-    return table
+    return replace(table, frame=table.frame[found].set_axis(wanted, axis=1))

@@ -51,3 +51,11 @@ class Task:
     def error(self, mean: Array) -> Array:
         """The misclassified fraction or the RMSE, from the mean of `row_errors`."""
         return np.sqrt(mean) if self.kind == "values" else mean
+
+
+def row_errors(task: Task, outputs: Array, y: Array) -> Array:
+    """For `Model.outputs`, whether each row is wrong, or its squared error."""
+    if task.kind == "classes":
+        return np.asarray(outputs.argmax(1) != y, float)
+    cells = np.square(outputs - y) if task.kind == "values" else (outputs > 0.5) != y
+    return np.asarray(cells.mean(1))

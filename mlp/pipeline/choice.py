@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from mlp.data.dataset import Part
 from mlp.files import write_json, write_text, writing
 from mlp.grid import ALL_ROWS, Run
+from mlp.model import evaluation
+from mlp.model.predictor import Model
 from mlp.outcome import Outcome, read_csv
-from mlp.search import evaluation, schedule
+from mlp.search import schedule
 from mlp.search.folds import read_fold
-from mlp.search.model import Model
 from mlp.search.selection import choose
 from mlp.search.store import RunStore
 from mlp.spreadsheet import write_csv
@@ -48,7 +50,7 @@ def evaluate(workspace: Workspace) -> None:
     ]
     uses = _count_uses(workspace, [chosen.id, *others]) if len(test) else 0
     figures, outputs = evaluation.evaluate(
-        model, linear, trained_on, test, metric == "balanced_error"
+        model, linear, trained_on, Part.load(workspace.part("test")), metric == "balanced_error"
     )
     if everything:
         errors = np.array(

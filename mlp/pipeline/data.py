@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-from dataclasses import asdict
 
 from mlp.data.dataset import Part, Schema
 from mlp.files import write_json
@@ -12,27 +11,29 @@ from mlp.workspace import Workspace
 
 
 def split(workspace: Workspace) -> None:
-    from mlp.data.checks import check
+    from mlp.data.preparation import prepare
     from mlp.data.reading import read_sources
 
     study = workspace.study
-    table, test_rows = read_sources(study.data, workspace.notes("download")["sources"])
-    dataset = check(table, study.data, study.split, test_rows)
+    tables = read_sources(study.data, workspace.notes("download")["sources"])
+    cells = sum(table.frame.size for table in tables)
+    last = tables[-1].frame
+    sample = last.iloc[:: 1 + len(last) // 20].to_numpy().tolist()
+    dataset = prepare(tables, study.data, study.split)
     dataset.require_settled()
     files = [workspace.part("development"), workspace.part("test")]
     for part, path in zip((dataset.development, dataset.test), files, strict=True):
         part.save(path)
     write_json(workspace.folder / "data.json", dataset.describe())
     write_csv(workspace.folder / "split.csv", dataset.split_table())
-    # Names the test part by its rows and a sample of them, whichever columns a study uses.
+    # Names the test part by its rows and a sample of their file, whichever columns a study uses.
     rows = dataset.test.row
-    sample = table.frame.iloc[rows[:: 1 + len(rows) // 20]].to_numpy().tolist()
     test_digest = hashlib.sha256(rows.tobytes() + repr(sample).encode()).hexdigest()[:16]
     outputs = ["data.json", "split.csv"]
     notes = {
-        "schema": asdict(dataset.schema),
+        "schema": dataset.schema.to_json(),
         "test_digest": test_digest,
-        "cells": table.frame.size,
+        "cells": cells,
     }
     workspace.sign("split", files, outputs, **notes)
 

@@ -1,6 +1,6 @@
 """The download job."""
 
-from mlp.data.sources import fetch
+from mlp.data.files.sources import fetch
 from mlp.workspace import Workspace
 
 

@@ -55,7 +55,7 @@ class Invocation:
             raise MlpFailure(
                 f"{workspace.folder} is in use by another run; wait for it to end, or stop it."
             ) from None
-        if not marker.exists():
+        if not marker.exists() or read_json(marker)["format"] < FORMAT:
             write_json(marker, {"format": FORMAT})
         uri = study.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
         addresses = {"source": study.data.source, "test_source": study.data.test_source, "uri": uri}
@@ -166,6 +166,7 @@ def _keys(study: Study, rungs: int, uri: str | None, workspace: Workspace) -> di
         for other in (path if path.is_dir() else path.parent).glob("*-idx?-ubyte*")
         if path.is_dir() or "idx" in path.name
     ]
+    local += [file for path in local if path.is_dir() for file in path.rglob("*.parquet")]
     normalize = data.pop("normalize")
     depends: dict[str, object] = {
         "download": (sources, data["sha256"], sorted(signature(path) or [] for path in local)),

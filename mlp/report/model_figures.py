@@ -25,7 +25,13 @@ def model_figures(sweep: Sweep) -> Iterator[Picture]:
         if outcome.scaling(0).inputs.schema.image and len(worst := _worst(sweep)):
             shape = outcome.scaling(0).inputs.schema.image or []
             ax = canvas.axes((canvas.SIZE[0], 2.1))
-            mosaic(ax, outcome.test.frame.iloc[worst].to_numpy(float), shape, 5, signed=False)
+            mosaic(
+                ax,
+                outcome.test.frame.iloc[outcome.test.at[worst]].to_numpy(float),
+                shape,
+                5,
+                signed=False,
+            )
             yield canvas.picture("mistakes", ax, "The worst mistakes, in the order of their table.")
     elif len(outcome.test) and sweep.values:
         yield from _residuals(sweep)

@@ -8,13 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from mlp.data.cells import numbers
+from mlp.model.predictor import Model
 from mlp.nn.activations import Array
 from mlp.report import canvas
 from mlp.report.canvas import COLOURS, MARKERS, Picture
 from mlp.report.sweep import Sweep, label
 from mlp.search.folds import read_fold
-from mlp.search.model import Model
 from mlp.search.runner import build, replay
 
 MOST_PANELS = 8
@@ -24,7 +23,7 @@ MESH = 160
 
 def network_figures(sweep: Sweep) -> Iterator[Picture]:
     schema, task = sweep.outcome.scaling(0).inputs.schema, sweep.outcome.task
-    kinds = [column.kind for column in schema.columns]
+    kinds = [found.kind for found in schema.types.values()]
     if schema.image:
         yield _weights(sweep, schema.image)
         return
@@ -36,9 +35,7 @@ def network_figures(sweep: Sweep) -> Iterator[Picture]:
         return
     development = sweep.outcome.development
     step = -(-len(development) // DOTS)
-    x = pd.DataFrame(
-        {n: numbers(c, schema.missing)[0] for n, c in development.frame.iloc[::step].items()}
-    )
+    x = development.frame.iloc[::step].astype(float).replace([np.inf, -np.inf], np.nan)
     y, across = development.y[::step], " against ".join(label(n, 40) for n in x.columns[::-1])
     for figure, models, caption in (
         (name, _side_by_side(sweep), f"{what} of each setting's best run, over {across}."),

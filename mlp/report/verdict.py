@@ -70,16 +70,23 @@ def _ties(sweep: Sweep) -> list[str]:
 def _test(sweep: Sweep) -> list[str]:
     selected, rows = sweep.outcome.selected, len(sweep.outcome.test)
     if selected["test_error"] is None:
-        return ["The study has no test part, so this says nothing of the error on new data."]
+        lack = (
+            "Every test row is a copy of another row"
+            if sweep.outcome.data["rows"]["test"]
+            else "The study has no test part"
+        )
+        return [f"{lack}, so this says nothing of the error on new data."]
     low, high = map(sweep.error, selected["test_interval"])
     sentences = [
         f"Its test {sweep.error_name} is {sweep.error(selected['test_error'])} "
         f"(95% interval {low} to {high}, on {rows:,} rows)."
     ]
     sentences += [f["message"] for f in sweep.outcome.data["findings"] if f["kind"] == "few_groups"]
-    if (fresh := selected.get("test_error_without_duplicates")) is not None:
+    if (flattered := selected.get("test_error_with_copies")) is not None:
+        copies = counted(sweep.outcome.data["rows"]["test"] - rows, "test row")
         sentences.append(
-            f"Without the rows that also occur in training it is {sweep.error(fresh)}."
+            f"That leaves out {copies} with a copy outside the test part; on all it is "
+            f"{sweep.error(flattered)}."
         )
     balanced = sweep.metric == "balanced_error"
     baselines = selected["balanced_baselines" if balanced else "baselines"]

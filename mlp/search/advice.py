@@ -6,10 +6,10 @@ import numpy as np
 
 from mlp import grid
 from mlp.config.loading import parse_study
-from mlp.data import cells
+from mlp.data.columns.categories import loose
 from mlp.data.dataset import Dataset
 from mlp.data.preprocessing import MOST_LEVELS
-from mlp.data.splits import SPELLINGS, VALIDATION, stated_parts
+from mlp.data.splits import SPELLINGS, VALIDATION
 from mlp.data.table import Table, words
 from mlp.nn.task import Task
 from mlp.search.folds import Shape
@@ -39,9 +39,9 @@ def split_column(table: Table) -> str | None:
     for name, column in table.frame.items():
         if words(name) in (["is", "train"], ["is", "test"]):
             return str(name)
-        if not cells.is_numeric(column) and cells.key(column.iloc[0]) in SPELLINGS:
-            keys = cells.categories(column)[1]
-            if len(keys) > 1 and set(keys) <= set(SPELLINGS):
+        if loose(str(column.iloc[0]).strip()) in SPELLINGS:
+            keys = {loose(str(cell).strip()) for cell in column.unique()}
+            if len(keys) > 1 and keys <= set(SPELLINGS):
                 return str(name)
     return None
 
@@ -49,18 +49,19 @@ def split_column(table: Table) -> str | None:
 def coded_columns(dataset: Dataset) -> list[str]:
     """Whole numbers named like codes, with rows enough to learn each value apart."""
     part, found = dataset.development, []
-    for column in dataset.schema.columns:
-        if column.kind == "number" and CODES & set(words(column.name)[-1:]):
-            values = np.unique(cells.numbers(part.frame[column.name].iloc[part.at])[0])
+    for name, known in dataset.schema.types.items():
+        if known.kind == "number" and CODES & set(words(name)[-1:]):
+            values = np.unique(part.frame[name].to_numpy(float)[part.at])
             values = values[np.isfinite(values)]
             if 2 < len(values) <= min(60, len(part) / 50) and (values == values.round()).all():
-                found.append(column.name)
+                found.append(name)
     return found
 
 
 def folds(table: Table, dataset: Dataset, split: dict[str, Any]) -> int | None:
     """Cross-validation where there are few rows or few groups, unless validation rows are given."""
-    if "column" in split and (stated_parts(table.frame[split["column"]]) == VALIDATION).any():
+    stated = table.frame[split["column"]].unique() if "column" in split else ()
+    if any(SPELLINGS.get(loose(str(cell).strip())) == VALIDATION for cell in stated):
         return None
     rows, group = len(dataset.development), split.get("group")
     units = int(0.8 * table.frame[group].nunique()) if group in table.frame else rows
@@ -71,8 +72,8 @@ def sweep(dataset: Dataset) -> dict[str, Any]:
     """The widest grid that fits the budget."""
     part, target = dataset.development, dataset.schema.target
     inputs = sum(
-        min(MOST_LEVELS, part.frame[column.name].nunique()) if column.kind == "category" else 1
-        for column in dataset.schema.columns
+        min(MOST_LEVELS, part.frame[name].nunique()) if known.kind == "category" else 1
+        for name, known in dataset.schema.types.items()
     )
     task, rows = Task(target.kind, target.size), int(0.8 * len(part))
     shape = Shape(task, inputs, rows, len(part) - rows, "")

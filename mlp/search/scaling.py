@@ -29,7 +29,7 @@ class Scaling:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "schema": asdict(self.inputs.schema),
+            "schema": self.inputs.schema.to_json(),
             "inputs": self.inputs.to_json(),
             "scale": self.task.scale,
             "centre": self.centre,

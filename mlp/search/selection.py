@@ -13,8 +13,7 @@ from mlp.data.target import LOPSIDED
 from mlp.errors import MlpError
 from mlp.grid import Run, Setting, by_setting
 from mlp.nn.activations import Array
-from mlp.nn.task import Task
-from mlp.search.evaluation import row_errors
+from mlp.nn.task import Task, row_errors
 from mlp.search.runner import Result
 from mlp.search.schedule import same_loss
 from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean, views, wilson
@@ -22,6 +21,8 @@ from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean,
 TIE_MARGIN = 1.5
 """In standard errors of the best. It is short of 1.96 so that a tie lies within the best's 95%
 interval by any usual method, and wide enough that a lucky best seldom shuts out its equals."""
+SMALL_RATE = 0.03
+"""Near no mistakes the standard error vanishes. There the limit is Wilson's, up to this rate."""
 
 
 class Comparison:
@@ -96,7 +97,8 @@ class Comparison:
     def limit(self, best: Array) -> float:
         """The highest metric that ties with these `row_scores`. Training rows give no margin."""
         score, rows = float(self.run_scores(best).mean()), best.mean(0)
-        if not self.validated or not score:
+        rate = self._fraction and self.metric == "error"
+        if not self.validated or not (score or rate):
             return score
         deviations = rows
         if self.metric == "balanced_error":  # Each class's share is fixed, so it adds no variance.
@@ -104,8 +106,10 @@ class Comparison:
             deviations = rows - (np.bincount(classes, rows) / np.bincount(classes))[classes]
         standard_error = math.sqrt(variance_of_mean(deviations, self._units))
         highest = rows.mean() + TIE_MARGIN * standard_error
-        if self._fraction and self.metric == "error":  # Wilson's is the narrower near 100%.
-            highest = min(highest, wilson(rows.mean(), len(rows))[1])
+        if rate:
+            # Where mistakes are many, Wilson's interval would be wider than the others.
+            highest = max(highest, SMALL_RATE + 0.5 * rows.mean())
+            return score + float(min(highest, wilson(rows.mean(), len(rows))[1]) - rows.mean())
         factor = self._as_metric(np.maximum(highest / rows.mean(), 1))
         return score * float(factor)
 

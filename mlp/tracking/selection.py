@@ -10,16 +10,15 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import AnyType
 
+from mlp.model.predictor import load
 from mlp.outcome import Outcome
 from mlp.provenance import PACKAGE
-from mlp.search.model import load
 from mlp.tracking import entries
 from mlp.tracking.store import STATE, Store
 
 ALIAS = "selected"
-REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "threadpoolctl")
+REQUIRED = ("chardet", "clevercsv", "mlflow", "numpy", "pandas", "pyarrow", "threadpoolctl")
 
 
 def publish_model(store: Store, run: str, outcome: Outcome) -> None:
@@ -76,13 +75,11 @@ def _dataset(outcome: Outcome) -> Dataset:
 
 
 def _signature(outcome: Outcome) -> ModelSignature:
-    """Inputs take any type: MLflow would refuse a whole number or a gap in a typed column, and
-    the model reads raw cells itself."""
+    """It has no inputs: MLflow would drop or refuse columns before the model could match them."""
     model = load(outcome.workspace.folder)
-    inputs = [ColSpec(AnyType(), column.name) for column in model.schema.columns]
     example = model.prediction_table(outcome.development.frame.iloc[:1])
     types = {"f": "double", "i": "long", "b": "boolean"}
     outputs = [
         ColSpec(types.get(dtype.kind, "string"), name) for name, dtype in example.dtypes.items()
     ]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+    return ModelSignature(outputs=Schema([*outputs]))

@@ -106,8 +106,10 @@ def _dialect(lines: list[str], separator: str | None) -> Dialect:
         sample = sample.replace("\t", " ")
     sample = re.sub("(?<=[ ,;|]) ", "", sample)  # The parser skips these blanks too.
     found = Detector().detect(sample, delimiters=separator or ",;\t| ")
-    quote = "'" if found and found.quotechar == "'" else '"'
-    return Dialect(separator or (found and found.delimiter) or NO_SEPARATOR, quote)
+    if found is None:  # Several dialects fit equally well.
+        return Dialect(separator or ",", '"')
+    quote = "'" if found.quotechar == "'" else '"'
+    return Dialect(separator or found.delimiter or NO_SEPARATOR, quote)
 
 
 def _frames(

@@ -51,5 +51,7 @@ def _is_note(row: pd.Series, layout: Layout, options: Options) -> bool:
     cells = _texts(row).tolist()
     place, text = next((place, cell) for place, cell in enumerate(cells) if cell)
     alone = not any(cells[place + 1 + (len(cells) > 4) :]) and place < len(cells) // 2
+    # A note's own commas cut it into fields, but too few.
+    alone |= pd.isna(row.iloc[-1]) and (": " in text or text.count(" ") > 2)
     unlike_data = place in layout.value_columns or ": " in text or not options.every_row
     return alone and unlike_data and not is_value(text) and text.lower() not in GAPS

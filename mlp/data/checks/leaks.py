@@ -5,46 +5,48 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mlp.data.columns import Column
 from mlp.data.table import Finding, words
 from mlp.data.target import Target
 from mlp.errors import listing
 from mlp.nn.activations import Array
 
 FEWEST_ROWS = 20
+SAMPLE_CELLS = 400_000
 SETTLE = "List it under data.drop, or under data.keep if it is truly known at prediction time."
 
 
 def find_leaks(
-    features: dict[Column, Array], target: Target, y: Array, kept: set[str]
+    features: pd.DataFrame, rows: Array, target: Target, y: Array, kept: set[str]
 ) -> Iterator[Finding]:
-    """Leaks among `features`, each given as numbers or category codes for the rows of `y`."""
+    """Leaks among the columns of `features`, whose `rows` have the targets `y`."""
     if len(y) < FEWEST_ROWS:
         return
-    answers = y.reshape(len(y), -1).astype(float)
-    for name, answer in zip(target.names, answers.T, strict=True):
+    size = max(500, min(10_000, SAMPLE_CELLS // max(1, features.shape[1])))
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    for name, answer in zip(target.names, y.reshape(len(y), -1).T.astype(float), strict=True):
         if np.ptp(answer) == 0:
             continue
+        # A sample finds the suspects. It takes in rows of each rare answer, so they count for
+        # more than they should, and all rows have the last word.
+        kinds = answer if target.kind != "values" else answer != np.median(answer)
+        early = pd.Series(kinds[shuffled]).groupby(kinds[shuffled]).cumcount().to_numpy() < 30
+        picked = shuffled[early | (np.arange(len(y)) < size)]
+        sample = {other: _numbers(column) for other, column in features.iloc[rows[picked]].items()}
+        coded, classes = features.dtypes == "category", target.kind != "values"
         copies = [
-            column
-            for column, values in features.items()
-            # A gap can give the target away, and so can the cells around the gaps.
-            if any(
-                _gives_away(
-                    values[rows], column.kind == "category", answer[rows], target.kind != "values"
-                )
-                for rows in _with_and_without_gaps(values)
+            other
+            for other, values in sample.items()
+            if _gives_away(values, coded[other], answer[picked], classes)
+            and _gives_away(
+                _numbers(features[other])[rows[shuffled]], coded[other], answer[shuffled], classes
             )
         ]
-        for column in copies:
-            if column.name not in kept:
-                message = f"{column.name!r} gives the target {name!r} away. {SETTLE}"
-                yield Finding("leak", [column.name], message, stops=True)
-        numbers = {
-            c.name: values
-            for c, values in features.items()
-            if c.kind == "number" and c not in copies
-        }
+        for other in copies:
+            if other not in kept:
+                message = f"{other!r} gives the target {name!r} away. {SETTLE}"
+                yield Finding("leak", [other], message, stops=True)
+        numbers = {c: values for c, values in sample.items() if not coded[c] and c not in copies}
+        answer = answer[picked]
         terms, how = _formula(numbers, answer)
         if terms and not kept & set(terms):
             message = (
@@ -62,12 +64,17 @@ def find_leaks(
                 yield Finding("near_leak", [other], message)
 
 
-def _with_and_without_gaps(values: Array) -> list[slice | Array]:
+def _numbers(column: pd.Series) -> Array:
+    values = column.cat.codes.where(column != "") if column.dtype == "category" else column
+    return np.asarray(values, float)
+
+
+def _gives_away(values: Array, category: bool, answer: Array, classes: bool) -> bool:
+    """A gap can give the target away, and so can the cells around the gaps."""
     known = ~np.isnan(values)
-    return (
-        [slice(None), known]
-        if max(FEWEST_ROWS, len(known) / 2) < known.sum() < len(known)
-        else [slice(None)]
+    gappy = max(FEWEST_ROWS, len(known) / 2) < known.sum() < len(known)
+    return _predicts(values, category, answer, classes) or (
+        gappy and _predicts(values[known], category, answer[known], classes)
     )
 
 
@@ -79,7 +86,7 @@ def _rank_correlation(values: Array, answer: Array) -> float:
     return abs(float(np.corrcoef(first, second)[0, 1])) if np.ptp(first) * np.ptp(second) else 0.0
 
 
-def _gives_away(values: Array, category: bool, answer: Array, classes: bool) -> bool:
+def _predicts(values: Array, category: bool, answer: Array, classes: bool) -> bool:
     """Whether the column leaves under 1% of what guessing gets wrong. Strong is not enough."""
     if not category and not classes:
         return _rank_correlation(values, answer) > 0.9995
@@ -97,7 +104,9 @@ def _gives_away(values: Array, category: bool, answer: Array, classes: bool) -> 
     counts = np.bincount(answer.astype(int))
     common = counts[answer.astype(int)] > 1
     by_guessing = common.sum() - counts.max()
-    return bool(by_guessing >= 8 and (guess != answer)[common].sum() <= 0.01 * by_guessing)
+    # A column with one value for each class needs few rows to show that it is a copy.
+    fewest = 2 if np.count_nonzero(gaps) <= len(counts) + 1 else 8
+    return bool(by_guessing >= fewest and (guess != answer)[common].sum() <= 0.01 * by_guessing)
 
 
 def _formula(numbers: dict[str, Array], answer: Array) -> tuple[list[str], str]:

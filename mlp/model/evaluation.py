@@ -5,18 +5,10 @@ from typing import Any
 import numpy as np
 
 from mlp.data.dataset import Part
+from mlp.model.predictor import Model
 from mlp.nn.activations import Array
-from mlp.nn.task import Task
-from mlp.search.model import Model
+from mlp.nn.task import row_errors
 from mlp.search.uncertainty import balancing, interval, standing
-
-
-def row_errors(task: Task, outputs: Array, y: Array) -> Array:
-    """For `Model.outputs`, whether each row is wrong, or its squared error."""
-    if task.kind == "classes":
-        return np.asarray(outputs.argmax(1) != y, float)
-    cells = np.square(outputs - y) if task.kind == "values" else (outputs > 0.5) != y
-    return np.asarray(cells.mean(1))
 
 
 def score(model: Model, test: Part) -> float:
@@ -27,12 +19,12 @@ def score(model: Model, test: Part) -> float:
 def evaluate(
     model: Model, linear: Model, trained_on: Array, test: Part, balanced: bool
 ) -> tuple[dict[str, Any], Array]:
-    """The test figures of selected.json, and the model's outputs on the test rows.
+    """The test figures of selected.json, and the model's outputs, on the test rows that are new.
 
     `trained_on` are the training targets, whose mean is the constant predictor. The model is
     compared with each baseline in pairs, by balanced error if that is the study's metric.
     """
-    task = model.scaling.task
+    task, whole, test = model.scaling.task, test, test.new()
     outputs = model.outputs(test.frame, test.at)
     if not len(test):
         nothing = dict.fromkeys(("constant", "linear"))
@@ -62,8 +54,8 @@ def evaluate(
         "versus": {name: verdict(errors, theirs) for name, theirs in others.items()},
         "linear_beats_constant": verdict(others["linear"], others["constant"]) == "better",
     }
-    if test.recurs.any() and not test.recurs.all():
-        figures["test_error_without_duplicates"] = error(errors[~test.recurs])
+    if len(whole) > len(test):
+        figures["test_error_with_copies"] = score(model, whole)
     if classes:
         figures["test_balanced_error"] = error(errors * weights)
         figures["balanced_baselines"] = {name: error(e * weights) for name, e in others.items()}

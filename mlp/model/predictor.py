@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from mlp.data.dataset import Schema
-from mlp.data.table import Table, from_arrays, match_columns
-from mlp.errors import MlpError, listing
+from mlp.data.files.memory import from_arrays
+from mlp.errors import MlpError
 from mlp.files import read_json, write_json, writing
 from mlp.grid import Setting
+from mlp.model.intake import Intake
+from mlp.model.migration import migrated
 from mlp.nn.activations import Array
 from mlp.nn.scoring import predict
 from mlp.provenance import FORMAT, require_known_format
@@ -50,22 +51,28 @@ class Model:
                     return np.array(values)
         return np.array(spelt, object)
 
-    def predict(self, rows: object) -> Array:
+    def predict(
+        self, rows: object, *, decimal: str | None = None, day_first: bool | None = None
+    ) -> Array:
         """For each row of a DataFrame or an array, its class or its value in the target's units.
 
-        With several targets the result has a column for each.
+        With several targets the result has a column for each. `decimal` and `day_first` settle
+        cells of text that can be read in two ways.
         """
-        return self.decide(self.outputs(self._features(rows)))
+        return self.decide(self.outputs(self._features(rows, decimal, day_first)))
 
-    def predict_proba(self, rows: object) -> Array:
+    def predict_proba(
+        self, rows: object, *, decimal: str | None = None, day_first: bool | None = None
+    ) -> Array:
         """A column for each of `classes` or, with several yes/no targets, for each target."""
         if self.schema.target.kind == "values":
             raise MlpError("This model predicts values, which have no probabilities; use predict.")
-        return self.outputs(self._features(rows))
+        return self.outputs(self._features(rows, decimal, day_first))
 
-    def _features(self, rows: object) -> pd.DataFrame:
-        features = self.match(from_arrays(rows))
-        for note in unseen_notes(self.scaling.inputs.unseen(features)):
+    def _features(self, rows: object, decimal: str | None, day_first: bool | None) -> pd.DataFrame:
+        intake = Intake(self.scaling.inputs, decimal, day_first)
+        features = intake.features(from_arrays(rows))
+        for note in intake.notes():
             warnings.warn(note, stacklevel=3)
         return features
 
@@ -80,30 +87,6 @@ class Model:
             return table
         shares = [f"probability_{name}" for name in (target.classes if single else target.names)]
         return pd.concat([table, pd.DataFrame(outputs, columns=shares)], axis=1)
-
-    def match(self, table: Table) -> pd.DataFrame:
-        """The table's feature columns under the names they had in training."""
-        schema, given = self.schema, list(table.frame.columns)
-        wanted = [column.name for column in schema.columns]
-        if not table.named:
-            without_target = [n for n in schema.source_columns if n not in schema.target.names]
-            for names in (schema.source_columns, without_target, wanted):
-                if len(names) == len(given):
-                    return table.frame.set_axis(names, axis=1)[wanted]
-            raise MlpError(
-                f"The rows have {len(given)} columns and no names, but the model was trained on "
-                f"{len(without_target)} besides the target; give the same columns in the same "
-                "order, or add a header."
-            )
-        found = match_columns(wanted, given)
-        if not schema.named and not any(found):
-            return self.match(Table(table.frame, named=False))
-        if lacking := [name for name, match in zip(wanted, found, strict=True) if match is None]:
-            raise MlpError(
-                f"The rows lack the column(s) {listing(map(repr, lacking))}, which the model "
-                "needs; add them, with empty cells where a value is not known."
-            )
-        return table.frame[found].set_axis(wanted, axis=1)
 
     def outputs(self, features: pd.DataFrame, at: Array | None = None) -> Array:
         """(rows, classes or targets): probabilities, or values in the target's units.
@@ -135,14 +118,8 @@ class Model:
         with writing(Path(folder) / "weights.npy") as file:
             np.save(file, self.weights)
         content = {"format": FORMAT, "setting": vars(self.setting), **self.scaling.to_json()}
+        content["text_classes"] = self.text_classes
         write_json(Path(folder) / "model.json", content)
-
-
-def unseen_notes(counts: Mapping[str, int]) -> list[str]:
-    return [
-        f"{rows:,} row(s) have a category in {name!r} that training did not see."
-        for name, rows in counts.items()
-    ]
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -153,7 +130,9 @@ def load(folder: str | os.PathLike[str]) -> Model:
         content = read_json(place / "model.json")
         require_known_format(content["format"], place)
         weights = np.load(place / "weights.npy", allow_pickle=False)
-        return Model(Setting(**content["setting"]), Scaling.from_json(content), weights)
+        content = migrated(content)
+        setting, scaling = Setting(**content["setting"]), Scaling.from_json(content)
+        return Model(setting, scaling, weights, content["text_classes"])
     except MlpError:
         raise
     except (OSError, ValueError, KeyError, EOFError):

@@ -1,0 +1,1 @@
+"""The saved predictor: its way in for new rows, its older formats and its evaluation."""

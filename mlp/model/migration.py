@@ -1,0 +1,31 @@
+"""Bringing the model.json of an older format up to today's, as it is read."""
+
+from typing import Any
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    return _from_format_1(content) if content["format"] == 1 else content
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had a kind for each column, categories in lower case, and times in UTC."""
+    schema, inputs = dict(content["schema"]), content["inputs"]
+    decimal, types = schema.pop("decimal"), {}
+    for column in schema.pop("columns"):
+        name, kind = column["name"], column["kind"]
+        stored: dict[str, Any] = {"spelling": decimal or "."}
+        if kind == "date":
+            stored = {
+                "spelling": "day first" if column["day_first"] else "month first",
+                "offsets": [0],
+            }
+        if kind == "category":
+            stored = {"values": inputs["levels"][name] + inputs["rare"][name], "merges_codes": True}
+        types[name] = {"type": kind, **stored}
+    target = {key: value for key, value in schema["target"].items() if key != "cased"}
+    rare = {name: bool(values) for name, values in inputs["rare"].items()}
+    return content | {
+        "schema": schema | {"types": types, "target": target},
+        "inputs": inputs | {"rare": rare},
+        "text_classes": False,
+    }
