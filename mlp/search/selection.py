@@ -21,7 +21,7 @@ from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean,
 TIE_MARGIN = 1.5
 """In standard errors of the best. It is short of 1.96 so that a tie lies within the best's 95%
 interval by any usual method, and wide enough that a lucky best seldom shuts out its equals."""
-SMALL_RATE = 0.03
+FEW_MISTAKES, SMALL_RATE = 10, 0.03
 """Near no mistakes the standard error vanishes. There the limit is Wilson's, up to this rate."""
 
 
@@ -107,8 +107,8 @@ class Comparison:
         standard_error = math.sqrt(variance_of_mean(deviations, self._units))
         highest = rows.mean() + TIE_MARGIN * standard_error
         if rate:
-            # Where mistakes are many, Wilson's interval would be wider than the others.
-            highest = max(highest, SMALL_RATE + 0.5 * rows.mean())
+            if rows.sum() < FEW_MISTAKES:
+                highest = max(highest, SMALL_RATE + 0.5 * rows.mean())
             return score + float(min(highest, wilson(rows.mean(), len(rows))[1]) - rows.mean())
         factor = self._as_metric(np.maximum(highest / rows.mean(), 1))
         return score * float(factor)
