@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
 
 from benchmarks.timing import ROOT, markdown, timed
 from mlp.data.files.download import fetch_images, fetch_url
@@ -27,6 +28,9 @@ WORKLOADS = {
     "online": ("digits", SIZES[1:4], MOMENTA, 3, 1, 20, 0.002),
     "table": ("letters", SIZES, MOMENTA, 3, 64, 60, 0.05),
     "images": ("mnist", SIZES[1:], MOMENTA[:3], 2, 128, 10, 0.02),
+    "long small": ("digits", SIZES, MOMENTA, 5, 32, 600, 0.02),
+    "long online": ("digits", SIZES[1:4], MOMENTA, 3, 1, 200, 0.002),
+    "long table": ("letters", SIZES, MOMENTA, 3, 64, 180, 0.05),
 }
 PYTHON = [sys.executable, "-m"]
 SNAKEMAKE = [*PYTHON, "snakemake", "--cores", "all", "--configfile", "study.yaml", "--snakefile"]
@@ -39,7 +43,8 @@ CONTESTANTS = {
     "scikit-learn tracked": [*PYTHON, "benchmarks.rivals.with_sklearn", "study.yaml", "--track"],
     "job per run": [*SNAKEMAKE, ROOT / "benchmarks" / "rivals" / "per_run.smk"],
 }
-ONLY_ON = {"halving": ("table", "images"), "job per run": ("small",)}
+SHORT = tuple(WORKLOADS)[:4]
+ONLY_ON = {"scikit-learn tracked": SHORT, "halving": ("table", "images"), "job per run": ("small",)}
 RATIOS = [
     ("mlp.sweep", "JAX"),
     ("pipeline", "JAX tracked"),
@@ -50,10 +55,10 @@ RATIOS = [
 
 
 def source(name, data, folder):
-    """`digits`, or a file of X and y that every contestant reads."""
+    """A file of X and y that every contestant reads."""
     if name == "digits":
-        return name
-    if name == "letters":
+        x, y = load_digits(return_X_y=True)
+    elif name == "letters":
         path = next(data.rglob("letter-recognition.data")) if data else fetch_url(LETTERS, None)
         frame = pd.read_csv(path, header=None)
         x, y = frame.iloc[:, 1:].to_numpy(np.float32), pd.factorize(frame[0])[0]
@@ -101,11 +106,14 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--workloads", nargs="+", default=list(WORKLOADS), choices=WORKLOADS)
     parser.add_argument("--only", nargs="+", default=list(CONTESTANTS), choices=CONTESTANTS)
+    parser.add_argument("--stretch", type=float, default=1, help="a factor on widths and batches")
     options = parser.parse_args()
     medians, errors = {}, {}
     for workload in options.workloads:
         data, *values = WORKLOADS[workload]
         sweep = dict(zip(KEYS, values, strict=True), patience=None)
+        sweep["hidden"] = [round(options.stretch * units) for units in sweep["hidden"]]
+        sweep["batch_size"] = round(options.stretch * sweep["batch_size"])
         names = [name for name in options.only if workload in ONLY_ON.get(name, WORKLOADS)]
         times = {name: [] for name in names}
         with tempfile.TemporaryDirectory() as scratch:
@@ -135,7 +143,7 @@ def main():
         for a, b in RATIOS
     ]
     print(markdown(["Speed-up", *options.workloads], rows))
-    if seconds := medians.get(("mlp.sweep", "images")):
+    if options.stretch == 1 and (seconds := medians.get(("mlp.sweep", "images"))):
         print(f"\nmlp.sweep on images, whole process: {share_of_peak(seconds)}")
 
 

@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed
+from tqdm import tqdm
 
-from mlp import grid
+from mlp import grid, limits
 from mlp.config.loading import parse_study
 from mlp.config.study import Split, Study, Sweep
 from mlp.data.dataset import Dataset
 from mlp.data.files.memory import from_arrays
 from mlp.data.preparation import prepare
 from mlp.errors import MlpError, suggestion
-from mlp.grid import ALL_ROWS, Run
+from mlp.grid import Run
 from mlp.model.evaluation import score
 from mlp.model.predictor import Model
 from mlp.search import schedule
 from mlp.search.folds import Fold
-from mlp.search.runner import Result, train_all
+from mlp.search.result import Result
+from mlp.search.runner import train_all
 from mlp.search.scaling import fold_numbers, make_fold
 from mlp.search.selection import Comparison, choose
-from mlp.search.stacks import make_stacks
 
 SECTIONS: dict[str, str | None] = {
     **dict.fromkeys(
@@ -47,8 +47,6 @@ SECTIONS: dict[str, str | None] = {
     **dict.fromkeys(Sweep.model_fields, "sweep"),
     **dict.fromkeys(("search", "select", "metric")),
 }
-WORTH_SHARING = 0.5
-"""Seconds of training below which starting other processes costs more than it saves."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +79,7 @@ def sweep(X: object, y: object, *, cores: int | None = None, **keys: Any) -> Swe
     `X` is an array or a DataFrame of raw rows. `keys` are a study's, without their sections:
     `hidden=[8, "64x32"]`, `momentum=[0, 0.9]`, `folds=5`, `normalize="standard"`.
     """
-    study = _study(keys)
+    study, cores = _study(keys), cores or limits.cores()
     dataset = prepare([from_arrays(X, y)], study.data, study.split)
     dataset.require_settled()
     made = {
@@ -97,14 +95,14 @@ def sweep(X: object, y: object, *, cores: int | None = None, **keys: Any) -> Swe
         runs, lambda run: results[run.id], dataset.development, task, study.metric
     )
     for until in grid.rungs(study):
-        results |= _train(alive, folds, results, until, cores or cpu_count())
+        results |= _train(alive, folds, results, until, cores)
         if until < math.inf:
             alive = schedule.survivors(results[run.id] for run in alive)
     choice = choose(comparison, study.select, bool(dataset.folds))
     final = results[choice.run.id]
     if dataset.folds:
         epochs = (results[run.id].best_epoch for run in comparison.runs[choice.run.setting])
-        (final,) = train_all([schedule.refit(choice.run, epochs, shapes)], folds[ALL_ROWS])
+        (final,) = train_all([schedule.refit(choice.run, epochs, shapes)], folds, cores)
         schedule.require_sound(final)
     text = isinstance(np.asarray(y).flat[0], str)
     model = Model(choice.run.setting, made[final.run.fold][0], final.weights, text)
@@ -127,16 +125,17 @@ def _train(
     runs: list[Run], folds: dict[int, Fold], earlier: dict[str, Result], until: float, cores: int
 ) -> dict[str, Result]:
     going = [run for run in runs if run.id not in earlier or not earlier[run.id].ended]
-    stacks = make_stacks(going, {n: fold.shape for n, fold in folds.items()}, cores, until)
-    workers = cores if earlier or sum(stack.seconds for stack in stacks) > WORTH_SHARING else 1
-    calls = (
-        delayed(train_all)(
-            stack.runs,
-            folds[stack.runs[0].fold],
+    states = {key: result.state for key, result in earlier.items()}
+    layout = "Training {desc} runs {bar:20} {percentage:.0f}%, {remaining} left"
+    with tqdm(
+        desc=f"{len(going):,}", total=1, bar_format=layout, delay=1, leave=False, smoothing=0.1
+    ) as bar:
+        results = train_all(
+            going,
+            folds,
+            cores,
             until,
-            {run.id: earlier[run.id].progress for run in stack.runs if earlier},
+            resume=lambda run: states.get(run.id),
+            progress=lambda share: bar.update(min(share, 1) - bar.n),
         )
-        for stack in stacks
-    )
-    done = Parallel(workers, batch_size=1)(calls)
-    return {result.run.id: result for results in done for result in results}
+        return {result.run.id: result for result in results}

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,48 +16,24 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from mlp.nn import losses
+from mlp import limits
 from mlp.nn.activations import Array
+from mlp.nn.losses import LOSSES
 from mlp.nn.network import Network
-from mlp.nn.progress import MAX_EPOCHS, Progress
-from mlp.nn.recipe import Method, Recipe
-from mlp.nn.scoring import predict
-from mlp.nn.task import Rows, Task
-from mlp.nn.training import train
+from mlp.nn.solvers import SOLVERS
+from mlp.nn.state import MAX_EPOCHS, SCHEDULES, TRAIN_LOSS, VAL_ERROR, Recipe, TrainingState
+from mlp.nn.task import Rows, Sparse, Task
 
 ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
 INPUT = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+RESUMED = ("velocity", "variance", "rate", "steps", "momentum_power", "beta2_power", "clock")
+OUTPUT_NAMES = {"sigmoid": "logistic", "linear": "identity"}
 
 
-class SparseRows:
-    """A sparse matrix that the engine can take dense rows from, a batch at a time."""
-
-    def __init__(self, matrix: sparse.csr_array) -> None:
-        self._matrix, self.dtype = matrix, matrix.dtype
-
-    def __len__(self) -> int:
-        return int(self._matrix.shape[0])
-
-    def __getitem__(self, rows: slice | Array) -> Array:
-        dense: Array = self._matrix[rows].toarray()
-        return dense
-
-    def take(self, rows: Array, axis: int, out: Array, mode: str) -> None:
-        out[...] = self[rows.ravel()]
-
-
-class MeanSquared(losses.Squared):
-    """scikit-learn descends the sum over outputs, but reports and watches their mean."""
-
-    def value(self, a: Array, t: Array) -> Array:
-        return super().value(a, t) / self.units
-
-
-def _with_ones(x: Any) -> Any:
-    ones = np.ones((x.shape[0], 1), x.dtype)
-    if sparse.issparse(x):
-        return SparseRows(sparse.hstack([x, ones], "csr"))
-    return np.concatenate([x, ones], axis=1, out=np.empty((len(x), x.shape[1] + 1), x.dtype))
+def _rows(x: Any, y: Array, weight: Array | None) -> Rows:
+    if not sparse.issparse(x):
+        return Rows(x, y, weight)
+    return Rows(np.empty((len(y), 0), x.dtype), y, weight, Sparse(x.indptr, x.indices, x.data))
 
 
 @dataclass(eq=False, repr=False)
@@ -103,7 +78,7 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         )
 
     def _encode(self, y: Array, first: bool, classes: Any) -> Array:
-        """The targets as the engine takes them. Sets `_loss`."""
+        """The targets as the engine takes them. Sets `_task`, and `_loss`, a key of LOSSES."""
         raise NotImplementedError
 
     def _fit(
@@ -121,131 +96,133 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         y = column_or_1d(y, warn=True) if y.ndim == 2 and y.shape[1] == 1 else y
         y = self._encode(y, first, classes)
         weight = None if weight is None else _check_sample_weight(weight, X)
-        network = Network((X.shape[1], *sizes, self._loss.units), ACTIVATIONS[self.activation])
+        units = LOSSES[self._loss].units(self._task)
+        network = Network((X.shape[1], *sizes, units), ACTIVATIONS[self.activation])
         rng = check_random_state(self.random_state)
         if first:
             gain = 3**-0.5 if self.activation == "logistic" else 1
             self._keep(network, network.initial_weights("glorot", rng, gain).astype(X.dtype))
             self.n_iter_, self.t_, self.loss_curve_ = 0, 0, []
-            self._resume: Progress | None = None
+            self._resume: TrainingState | None = None
             self.validation_scores_: Any = [] if self.early_stopping else None
-        training, validation = self._rows(X, y, weight, rng)
-        method, recipe = self._plan(network, training, validation, rng)
-        progress = Progress.start(self._flat(network, X.dtype)[np.newaxis], method, [recipe])
-        if once:
-            recipe = replace(recipe, epochs=1)
+        training, validation = self._parts(X, y, weight, rng)
+        recipe = self._recipe(training, validation, once)
+        state = TrainingState.start(self._flat(network, X.dtype), recipe)
         if once and self._resume:
-            for name in ("velocity", "variance", "rate", "steps", "clock"):
-                getattr(progress, name)[...] = getattr(self._resume, name)
-
-        def report(now: Progress) -> None:
-            print(
-                f"Iteration {self.n_iter_ + now.epoch[0]}, loss = "
-                f"{now.curves[0, now.epoch[0] - 1, 0]:.8f}"
-            )
-
-        ((_, ended),) = train(
-            method,
-            [recipe],
-            progress,
-            training,
-            validation,
-            on_epoch=report if self.verbose else None,
-        )
-        weights = (ended.best_weights if validation else ended.weights)[0]
-        if not np.isfinite(ended.weights).all():
+            state = replace(state, **{name: getattr(self._resume, name) for name in RESUMED})
+        state = self._train(network, recipe, state, training, validation, rng)
+        if not np.isfinite(state.weights).all():
             raise ValueError(
                 "Solver produced non-finite parameter weights. Scale the inputs, or lower "
                 "learning_rate_init."
             )
-        if ended.status[0] == MAX_EPOCHS and not once:
+        if state.status == MAX_EPOCHS and not once:
             message = (
                 f"Maximum iterations ({self.max_iter}) reached and the optimization hasn't "
                 "converged yet."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self._keep(network, weights)
-        curves = ended.curves[0]
-        self._resume = ended if method.solver != "lbfgs" else None
-        self.n_iter_ = len(curves)
-        self.t_ += len(curves) * len(training)
-        self.loss_curve_ += curves[:, 0].tolist()
+        self._keep(network, state.best_weights if validation else state.weights)
+        self._resume = state if self._is_stochastic() else None
+        self.n_iter_ = state.epoch
+        self.t_ += state.epoch * len(training)
+        self.loss_curve_ += state.curves[:, TRAIN_LOSS].tolist()
         self.loss_ = self.loss_curve_[-1]
         self.best_loss_ = None if validation else min(self.loss_curve_)
         if validation:
-            self.validation_scores_ = [
-                *(self.validation_scores_ or []),
-                *(-method.watch(curves)).tolist(),
-            ]
+            errors = state.curves[:, VAL_ERROR] ** (1 if is_classifier(self) else 2)
+            scores = 1 - recipe.watched_scale * errors
+            self.validation_scores_ = [*(self.validation_scores_ or []), *scores.tolist()]
         self.best_validation_score_ = max(self.validation_scores_) if validation else None
         return self
 
-    def _rows(self, X: Any, y: Array, weight: Array | None, rng: Any) -> tuple[Rows, Rows | None]:
-        if not self.early_stopping or self.solver == "lbfgs":
-            return Rows(_with_ones(X), y, weight), None
-        strata = y if self._loss.task.kind == "classes" and self._loss.units == 1 else None
+    def _train(
+        self,
+        network: Network,
+        recipe: Recipe,
+        state: TrainingState,
+        training: Rows,
+        validation: Rows | None,
+        rng: Any,
+    ) -> TrainingState:
+        # Imported here, so that a fitted estimator predicts without loading the compiler.
+        from mlp.nn.minimizers import minimize
+        from mlp.nn.threads import check_cancelled, in_threads
+        from mlp.nn.training import Trainer
+
+        loss, order, shown = LOSSES[self._loss], np.arange(len(training)), 0
+        trainer = Trainer(network, loss, self._task, recipe, state, training, validation)
+
+        def shuffled(orders: Array, first: int) -> None:
+            for own in orders:
+                if self.shuffle:
+                    rng.shuffle(order)
+                own[:] = order
+
+        def report(epochs: float) -> None:
+            nonlocal shown
+            check_cancelled()
+            while self.verbose and shown < int(epochs):
+                value, shown = trainer.run.curves[shown, TRAIN_LOSS], shown + 1
+                print(f"Iteration {self.n_iter_ + shown}, loss = {value:.8f}")
+
+        def train(_: None) -> TrainingState:
+            if method := SOLVERS[self.solver].minimizer:
+                minimize(trainer, method, report, gtol=self.tol, maxfun=self.max_fun)
+            else:
+                for epochs in trainer.train(shuffled):
+                    report(epochs)
+            return trainer.state()
+
+        (ended,) = in_threads(train, [None], limits.cores())
+        return ended
+
+    def _parts(self, X: Any, y: Array, weight: Array | None, rng: Any) -> tuple[Rows, Rows | None]:
+        if not self.early_stopping or not self._is_stochastic():
+            return _rows(X, y, weight), None
+        strata = y if self._task.kind == "classes" and self._task.size == 2 else None
         parts = train_test_split(
             np.arange(len(y)), random_state=rng, test_size=self.validation_fraction, stratify=strata
         )
         training, validation = (
-            Rows(_with_ones(X[at]), y[at], None if weight is None else weight[at]) for at in parts
+            _rows(X[at], y[at], None if weight is None else weight[at]) for at in parts
         )
         return training, validation
 
-    def _plan(
-        self, network: Network, training: Rows, validation: Rows | None, rng: Any
-    ) -> tuple[Method, Recipe]:
-        order = np.arange(len(training))
-
-        def shuffled(seed: int, epoch: int, rows: int) -> Array:
-            if self.shuffle:
-                order[:] = order[rng.permutation(rows)]
-            return order
-
-        sgd, whole = self.solver == "sgd", self.solver == "lbfgs"
-        method = Method(
-            network,
-            self._loss,
-            "nesterov" if sgd and self.nesterovs_momentum else self.solver,
-            200 if isinstance(self.batch_size, str) else self.batch_size,
-            order=shuffled,
-            watch=self._watch(validation),
+    def _recipe(self, training: Rows, validation: Rows | None, once: bool) -> Recipe:
+        sgd, stochastic = self.solver == "sgd", self._is_stochastic()
+        schedule = self.learning_rate.replace("invscaling", "inverse_scaling")
+        # With early stopping it watches the accuracy or R²; else the training loss.
+        variance = validation.y.var(0).mean() if validation and not is_classifier(self) else 1
+        return Recipe(
+            solver=list(SOLVERS).index(
+                "nesterov" if sgd and self.nesterovs_momentum else self.solver
+            ),
+            schedule=SCHEDULES.index(schedule if sgd else "constant"),
+            batch_size=200 if isinstance(self.batch_size, str) else self.batch_size,
+            epochs=1 if once else self.max_iter,
+            learning_rate=self.learning_rate_init,
+            momentum=self.momentum if sgd else self.beta_1,
+            l2=self.alpha,
+            patience=self.n_iter_no_change + 1 if stochastic else math.inf,
+            tolerance=self.tol,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
             batch_mean=True,
             tick=len(training),
             power=self.power_t,
-            betas=(self.beta_1, self.beta_2),
-            epsilon=self.epsilon,
-            minimizer_options={"gtol": self.tol, "maxfun": self.max_fun},
+            watched=VAL_ERROR if validation else TRAIN_LOSS,
+            watched_scale=1 / (variance or 1),
+            # scikit-learn descends the sum over outputs, but reports and watches their mean.
+            loss_scale=1 / self._task.size if self._loss[0] == "squared" else 1,
         )
-        recipe = Recipe(
-            learning_rate=self.learning_rate_init,
-            momentum=self.momentum,
-            l2=self.alpha,
-            epochs=self.max_iter,
-            patience=math.inf if whole else self.n_iter_no_change + 1,
-            tolerance=self.tol,
-            schedule=self.learning_rate.replace("invscaling", "inverse_scaling")
-            if sgd
-            else "constant",
-        )
-        return method, recipe
-
-    def _watch(self, validation: Rows | None) -> Callable[[Array], Array]:
-        """The training loss or, with early stopping, minus the accuracy or R²."""
-        if validation is None:
-            return lambda point: point[:, 0]
-        if is_classifier(self):
-            return lambda point: point[:, 2] - 1
-        variance = validation.y.var(0).mean() or 1
-        return lambda point: point[:, 2] ** 2 / variance - 1
 
     def _keep(self, network: Network, weights: Array) -> None:
         layers = network.layers(weights)
         self.coefs_ = [layer[:, :-1].T.copy() for layer in layers]
         self.intercepts_ = [layer[:, -1].copy() for layer in layers]
         self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
-        names = {losses.Softmax: "softmax", losses.Logistic: "logistic", losses.Poisson: "exp"}
-        self.out_activation_ = names.get(type(self._loss), "identity")
+        self.out_activation_ = OUTPUT_NAMES.get(self._loss[1], self._loss[1])
 
     def _flat(self, network: Network, dtype: Any) -> Array:
         """From `coefs_` and `intercepts_`, which the user may have changed."""
@@ -261,7 +238,8 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         X = validate_data(self, X, reset=False, **INPUT)
         network = Network((X.shape[1], *map(len, self.intercepts_)), ACTIVATIONS[self.activation])
         weights = self._flat(network, np.result_type(X.dtype, self.coefs_[0].dtype))
-        return predict(network, self._loss, weights, _with_ones(X))
+        with np.errstate(over="ignore"):
+            return LOSSES[self._loss].predict(network.sums(weights, X), self._task)
 
     def _is_stochastic(self) -> bool:
         return self.solver != "lbfgs"
@@ -296,11 +274,14 @@ class MLPClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
                 f"`y` or `classes` has classes other than those of the first fit, {self.classes_}."
             )
         if seen.y_type_ == "multilabel-indicator":
-            self._loss: losses.Loss = losses.Logistic(Task("labels", len(self.classes_)))
+            self._task, self._loss = (
+                Task("labels", len(self.classes_)),
+                ("cross_entropy", "sigmoid"),
+            )
             dense: Array = y.toarray() if sparse.issparse(y) else y  # type: ignore[attr-defined]
             return dense
-        task = Task("classes", max(2, len(self.classes_)))
-        self._loss = losses.Softmax(task) if task.size > 2 else losses.Logistic(task)
+        self._task = Task("classes", max(2, len(self.classes_)))
+        self._loss = ("cross_entropy", "softmax" if self._task.size > 2 else "sigmoid")
         return np.searchsorted(self.classes_, y)
 
     def predict_proba(self, X: Any) -> Array:
@@ -312,7 +293,7 @@ class MLPClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         shares = self._outputs(X)
-        if self._loss.task.kind == "labels":
+        if self._task.kind == "labels":
             return (shares > 0.5).astype(int)
         classes: Array = self.classes_.take(shares.argmax(1), mode="clip")
         return classes
@@ -332,9 +313,8 @@ class MLPRegressor(RegressorMixin, _Perceptron):  # type: ignore[misc]
 
     def _encode(self, y: Array, first: bool, classes: Any) -> Array:
         values: Array = check_array(y.reshape(len(y), -1), dtype=float)
-        squared = MeanSquared if self._is_stochastic() else losses.Squared
-        kind = losses.Poisson if self.loss == "poisson" else squared
-        self._loss: losses.Loss = kind(Task("values", values.shape[1]))
+        self._task = Task("values", values.shape[1])
+        self._loss = ("poisson", "exp") if self.loss == "poisson" else ("squared", "linear")
         return values
 
     def predict(self, X: Any) -> Array:

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from mlp import limits
 from mlp.errors import MlpError
+from mlp.nn.losses import LOSSES, Loss
+from mlp.nn.network import Network
+from mlp.nn.solvers import SOLVERS
 from mlp.provenance import digest, training_digest
 
 if TYPE_CHECKING:
     from mlp.config.study import Study
     from mlp.nn.task import Task
 
-WHOLE_BATCH_SOLVERS = ("lbfgs", "cg", "newton")
 ALL_ROWS = -1
 """The fold that trains on every row outside the test part."""
 
@@ -44,6 +46,14 @@ class Setting:
     @property
     def layers(self) -> tuple[int, ...]:
         return () if self.hidden == "linear" else tuple(map(int, self.hidden.split("x")))
+
+    @property
+    def loss_entry(self) -> Loss:
+        return LOSSES[self.loss, self.output]
+
+    def network(self, task: Task, inputs: int) -> Network:
+        sizes = (inputs, *self.layers, self.loss_entry.units(task))
+        return Network(sizes, self.activation or "linear")
 
     def name(self, keys: list[str]) -> str:
         """A readable name from the `keys` that tell a sweep's settings apart."""
@@ -143,28 +153,29 @@ def _settle(cell: dict[str, Any], task: Task) -> Setting | None:
 
     None if the cell's loss and output do not go together.
     """
-    solver, values = cell["solver"], task.kind == "values"
+    solver, values = SOLVERS[cell["solver"]], task.kind == "values"
     loss = cell["loss"] or ("squared" if values or cell["output"] == "linear" else "cross_entropy")
-    if values:
-        outputs = ["linear"] if loss == "squared" and solver != "perceptron" else []
-    elif loss == "squared":
-        outputs = ["sigmoid", "linear"]
-    elif task.kind == "labels":
-        outputs = ["sigmoid"]
-    else:
-        outputs = ["softmax" if task.size > 2 else "sigmoid", "softmax", "sigmoid", "tanh_softmax"]
+    outputs = [
+        output
+        for (name, output), entry in LOSSES.items()
+        if name == loss and task.kind in entry.tasks
+    ]
+    if task.size == 2:
+        outputs.sort(key=lambda output: not LOSSES[loss, output].one_unit_for_two)
     if not outputs or cell["output"] not in (None, *outputs):
         return None
     cell |= {"loss": loss, "output": cell["output"] or outputs[0]}
-    cell["learning_rate"] = cell["learning_rate"] or (
-        0.003 if solver == "adam" else 0.01 if values else 0.05
+    if solver.only_loss:
+        if task.kind not in LOSSES[solver.only_loss].tasks:
+            return None
+        cell |= {"hidden": "linear", "loss": solver.only_loss[0], "output": solver.only_loss[1]}
+    cell["learning_rate"] = (
+        cell["learning_rate"] or solver.default_rate or (0.01 if values else 0.05)
     )
     cell["class_weight"] = (cell["class_weight"] or "none") if task.kind == "classes" else None
-    if solver == "perceptron":
-        cell |= {"hidden": "linear", "loss": "perceptron", "output": "step"}
-    if solver not in ("sgd", "nesterov"):
+    if solver.fixed_momentum is not None:
         cell["momentum"] = None
-    if solver in WHOLE_BATCH_SOLVERS:
+    if solver.minimizer:
         cell |= {"learning_rate": None, "schedule": None, "batch_size": "full"}
     if cell["hidden"] == "linear":
         cell["activation"] = None

@@ -28,6 +28,12 @@ def memory() -> int:
     return min(cap for cap in caps if cap > 0)
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
 def require_memory(needed: float, what: str, remedy: str) -> None:
     """Refuse `what` if it needs more than half of the memory."""
     if needed > (limit := memory() / 2):

@@ -15,7 +15,7 @@ from mlp.model.predictor import Model
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
 from mlp.provenance import file_name, host_name
-from mlp.search.runner import Result
+from mlp.search.result import Result
 from mlp.search.scaling import Scaling
 from mlp.search.selection import Comparison
 from mlp.search.store import RunStore

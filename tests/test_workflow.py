@@ -183,7 +183,7 @@ def test_changed_code_reruns_what_depends_on_it_and_nothing_else(tmp_path):
     arguments += ("--config", "search=halving")
     snakemake(tmp_path, *arguments, **options)
     before = set(runs_table(tmp_path).run_id)
-    with (tmp_path / "code" / "mlp" / "nn" / "optimizers.py").open("a") as file:
+    with (tmp_path / "code" / "mlp" / "nn" / "solvers.py").open("a") as file:
         file.write("# changed\n")
     log = snakemake(tmp_path, *arguments, **options).stderr
     assert "rule train" in log

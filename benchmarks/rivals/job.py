@@ -12,12 +12,7 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 def read(path):
     """The study's `sweep`, and all of its X and y."""
     study = yaml.safe_load(Path(path).read_text())
-    source = study["data"]["source"]
-    if source == "digits":
-        from sklearn.datasets import load_digits
-
-        return study["sweep"], *load_digits(return_X_y=True)
-    with np.load(source) as arrays:
+    with np.load(study["data"]["source"]) as arrays:
         return study["sweep"], arrays["X"], arrays["y"]
 
 

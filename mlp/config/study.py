@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,10 @@ from pydantic import (
 
 from mlp import limits
 from mlp.errors import MlpError
+from mlp.nn.activations import ACTIVATIONS
+from mlp.nn.losses import LOSSES
+from mlp.nn.solvers import SOLVERS
+from mlp.nn.state import SCHEDULES
 
 T = TypeVar("T")
 BUILT_IN = (
@@ -76,6 +80,17 @@ Reference = Annotated[int | str, BeforeValidator(_reference)]
 References = Annotated[
     list[Reference], BeforeValidator(lambda value: [] if value is None else _as_list(value))
 ]
+if TYPE_CHECKING:
+    Activation = Solver = Loss = Output = Schedule = str
+else:  # The allowed values are the names of the engine's entries.
+    _own = {solver.only_loss for solver in SOLVERS.values()}
+    _pairs = [pair for pair, entry in LOSSES.items() if entry.tasks and pair not in _own]
+    Activation, Solver, Schedule = (
+        Literal[*ACTIVATIONS, "step"],
+        Literal[*SOLVERS],
+        Literal[*SCHEDULES],
+    )
+    Loss, Output = (Literal[*names] for names in zip(*_pairs, strict=True))
 COLUMN = "a column's name or its number from 1"
 
 
@@ -151,21 +166,19 @@ class Sweep(Section):
     learning_rate: Many[Annotated[Amount, Field(gt=0)] | None] = Field(
         [None], description="numbers above 0"
     )
-    activation: Many[Literal["tanh", "sigmoid", "relu", "softplus", "linear", "step"]] = ["tanh"]
+    activation: Many[Activation] = ["tanh"]
     batch_size: Many[Count | Literal["full"]] = Field(
         [32], description=f"whole numbers from 1 to {limits.EPOCHS:,}, or full"
     )
     epochs: Many[Count] = Field([200], description=f"whole numbers from 1 to {limits.EPOCHS:,}")
     patience: Many[Count | None] = Field([20], description="whole numbers from 1, or null")
     seeds: Count = Field(3, description="a count of seeds, such as 3")
-    solver: Many[Literal["sgd", "nesterov", "adam", "lbfgs", "cg", "newton", "perceptron"]] = [
-        "sgd"
-    ]
-    loss: Many[Literal["cross_entropy", "squared"] | None] = [None]
-    output: Many[Literal["softmax", "tanh_softmax", "sigmoid", "linear"] | None] = [None]
+    solver: Many[Solver] = ["sgd"]
+    loss: Many[Loss | None] = [None]
+    output: Many[Output | None] = [None]
     init: Many[Literal["glorot", "he", "uniform"]] = ["glorot"]
     l2: Many[Amount] = Field([0.0], description="numbers from 0")
-    schedule: Many[Literal["constant", "inverse_scaling", "adaptive"]] = ["constant"]
+    schedule: Many[Schedule] = ["constant"]
     tolerance: Many[Amount] = Field([0.0], description="numbers from 0")
     class_weight: Many[Literal["none", "balanced"] | None] = ["none"]
 
@@ -217,7 +230,7 @@ class Study(Section):
     def _consistent(self) -> Self:
         if re.match(r"mlflow\.db|(README\.md|mlartifacts)$", self.name, re.IGNORECASE):
             raise MlpError(f"name is {self.name!r}, which results/ uses itself; choose another.")
-        whole = [solver for solver in self.sweep.solver if solver in ("lbfgs", "cg", "newton")]
+        whole = [solver for solver in self.sweep.solver if not SOLVERS[solver].can_pause]
         if self.search == "halving" and whole:
             raise MlpError(
                 f"search is 'halving', but sweep.solver {whole[0]!r} cannot pause and resume; "

@@ -21,7 +21,7 @@ FARTHEST = 1e30
 
 @dataclass
 class Preprocessor:
-    """Makes a row of inputs: scaled measures, marks for missing ones, one-hot categories, and 1.
+    """Makes a row of inputs: scaled measures, marks for missing ones, and one-hot categories.
 
     A measure is a number column or a part of a date: its time, or its place in a year, week or day.
     """
@@ -69,10 +69,10 @@ class Preprocessor:
         return len(self.arrays["marked"]) + int(self.arrays["marked"].sum()) + one_hot
 
     def transform(self, frame: pd.DataFrame, at: Array) -> Iterator[Array]:
-        """The float32 inputs of the rows `at`, in chunks of (rows, n_inputs + 1)."""
+        """The float32 inputs of the rows `at`, in chunks of (rows, n_inputs)."""
         arrays = self.arrays
         for chunk in _chunks(frame, at, self.n_inputs):
-            x = np.zeros((len(chunk), self.n_inputs + 1), np.float32)
+            x = np.zeros((len(chunk), self.n_inputs), np.float32)
             values = self._measures(chunk)
             gaps = self._centre(values)
             if "knots" in arrays:
@@ -92,7 +92,6 @@ class Preprocessor:
                 lit = (place >= 0) | self.rare[name]
                 x[np.flatnonzero(lit), end + np.where(place < 0, len(levels), place)[lit]] = 1
                 end += len(levels) + self.rare[name]
-            x[:, -1] = 1
             yield x
 
     def had_gaps(self, name: str) -> bool:

@@ -18,9 +18,7 @@ from mlp.grid import Setting
 from mlp.model.intake import Intake
 from mlp.model.migration import migrated
 from mlp.nn.activations import Array
-from mlp.nn.scoring import predict
 from mlp.provenance import FORMAT, require_known_format
-from mlp.search.runner import build
 from mlp.search.scaling import Scaling
 
 
@@ -94,11 +92,11 @@ class Model:
         Computed in float64, so that a row's class does not depend on the rows beside it.
         """
         task, inputs = self.scaling.task, self.scaling.inputs
-        network, loss = build(self.setting, task, inputs.n_inputs)
+        network, loss = self.setting.network(task, inputs.n_inputs), self.setting.loss_entry
         chunks = inputs.transform(features, np.arange(len(features)) if at is None else at)
         weights = self.weights.astype(float)
         with np.errstate(all="ignore"):
-            parts = [predict(network, loss, weights, x) for x in chunks]
+            parts = [loss.predict(network.sums(weights, x), task) for x in chunks]
         outputs = np.concatenate([np.empty((0, task.size)), *parts])
         return outputs * task.scale + self.scaling.centre if task.kind == "values" else outputs
 

@@ -1,7 +1,5 @@
-"""The engine: arrays in, arrays out, no I/O.
+"""The engine: one network and one loop. Start reading at backprop.py.
 
-Activations, outputs and targets have the unit as their first axis and the row as their last,
-with the runs between. Each elementwise step and each sum over units is then one long loop,
-however small the network. Each run has matrix products of its own, so its bits never depend on
-its stack-mates.
+Arrays are (rows, units). Activations, losses and solvers are plain NumPy formulas, which predict as
+they stand and are compiled for training. With NUMBA_DISABLE_JIT=1, all of it runs in a debugger.
 """

@@ -1,7 +1,7 @@
-"""What is to be learnt, and the rows to learn it from."""
+"""What is to be learnt, the rows to learn it from, and what counts as an error."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,8 +9,18 @@ from mlp.nn.activations import Array
 
 
 @dataclass(frozen=True)
+class Sparse:
+    """Inputs that are mostly 0, such as one-hot categories. Row r has the `values` at the
+    `columns` from `starts[r]` up to `starts[r + 1]`."""
+
+    starts: Array
+    columns: Array
+    values: Array
+
+
+@dataclass(frozen=True)
 class Rows:
-    """Examples. `x` is (rows, inputs + 1): its last column is 1, the input of every bias.
+    """Examples. `x` is (rows, inputs), or the first inputs if `sparse` has the others.
 
     `y` is (rows,) class numbers or (rows, outputs). `weight` is each row's share in the loss.
     """
@@ -18,6 +28,7 @@ class Rows:
     x: Array
     y: Array
     weight: Array | None = None
+    sparse: Sparse | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -34,27 +45,34 @@ class Task:
     size: int
     scale: tuple[float, ...] = ()
 
-    def row_errors(self, z: Array, y: Array) -> Array:
-        """The error of outputs `z` (units, runs, rows) in each row: wrong, or squared."""
-        if self.kind == "classes" and len(z) > 1:
-            runs, rows = z.shape[1:]
-            right = z.take(y * np.intp(runs * rows) + np.arange(runs * rows).reshape(runs, rows))
-            # A tie for first place, or a NaN, is no answer.
-            ahead = (z >= right).view(np.uint8)
-            return np.asarray(np.add.reduce(ahead, 0, np.min_scalar_type(len(z))) != 1)
-        truth = y.T.reshape(len(z), 1, len(y)).astype(z.dtype)
-        if self.kind == "values":
-            scale = np.reshape(self.scale or np.ones(len(z)), (-1, 1, 1))
-            return np.asarray(np.square((z - truth).astype(float) * scale).mean(0))
-        return np.asarray(((z > 0) != (truth > 0)).astype(float).mean(0))
-
     def error(self, mean: Array) -> Array:
-        """The misclassified fraction or the RMSE, from the mean of `row_errors`."""
+        """The misclassified fraction or the RMSE, from the mean of the rows' errors."""
         return np.sqrt(mean) if self.kind == "values" else mean
 
 
+def over_units(values: Any) -> Any:
+    return values.sum(axis=-1, keepdims=True)
+
+
+def wrong_class(a: Any, t: Any, scale: Any) -> Any:
+    """A tie for first place, or a NaN, is no answer."""
+    return over_units(a >= over_units(a * t)) != 1
+
+
+def wrong_labels(a: Any, t: Any, scale: Any) -> Any:
+    return over_units(scale * ((a > 0) != t))
+
+
+def squared_error(a: Any, t: Any, scale: Any) -> Any:
+    return over_units(scale * np.square(a - t))
+
+
+ERRORS = {"classes": wrong_class, "labels": wrong_labels, "values": squared_error}
+"""A row's error in training, from the last layer's sums, the targets and each unit's weight."""
+
+
 def row_errors(task: Task, outputs: Array, y: Array) -> Array:
-    """For `Model.outputs`, whether each row is wrong, or its squared error."""
+    """For a model's predictions, whether each row is wrong, or its squared error."""
     if task.kind == "classes":
         return np.asarray(outputs.argmax(1) != y, float)
     cells = np.square(outputs - y) if task.kind == "values" else (outputs > 0.5) != y

@@ -85,7 +85,7 @@ def evaluate(workspace: Workspace) -> None:
 
 def _extra_model(outcome: Outcome, run: Run) -> Model:
     store = RunStore(outcome.workspace.extra_runs)
-    store.train([run], read_fold(outcome.workspace.fold(run.fold)))
+    store.train([run], {run.fold: read_fold(outcome.workspace.fold(run.fold))})
     return outcome.model(schedule.require_sound(store.require(run.id)))
 
 

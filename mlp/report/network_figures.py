@@ -14,7 +14,6 @@ from mlp.report import canvas
 from mlp.report.canvas import COLOURS, MARKERS, Picture
 from mlp.report.sweep import Sweep, label
 from mlp.search.folds import read_fold
-from mlp.search.runner import build, replay
 
 MOST_PANELS = 8
 DOTS = 600
@@ -68,6 +67,8 @@ def _side_by_side(sweep: Sweep) -> list[tuple[str, Model]]:
 
 
 def _snapshots(sweep: Sweep) -> list[tuple[str, Model]]:
+    from mlp.search.runner import replay  # Loading the engine would slow every other report.
+
     outcome = sweep.outcome
     result = outcome.result(outcome.chosen)
     model, best = outcome.model(result), result.best_epoch
@@ -137,7 +138,7 @@ def mosaic(ax: Axes, flat: Array, shape: list[int], columns: int, signed: bool) 
 def _weights(sweep: Sweep, shape: list[int]) -> Picture:
     stages, tiles = _snapshots(sweep), []
     for _, model in stages:
-        network, _ = build(model.setting, model.scaling.task, model.scaling.inputs.n_inputs)
+        network = model.setting.network(model.scaling.task, model.scaling.inputs.n_inputs)
         tiles.append(network.layers(model.weights)[0][:10, : np.prod(shape)].astype(float))
     ax = canvas.axes((7.5, 0.2 + 0.68 * len(stages)))
     mosaic(ax, np.concatenate(tiles), shape, len(tiles[0]), signed=True)

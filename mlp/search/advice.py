@@ -12,8 +12,8 @@ from mlp.data.preprocessing import MOST_LEVELS
 from mlp.data.splits import SPELLINGS, VALIDATION
 from mlp.data.table import Table, words
 from mlp.nn.task import Task
+from mlp.search.cost import epoch_seconds
 from mlp.search.folds import Shape
-from mlp.search.stacks import cost
 
 BUDGET = 110.0
 """Core-seconds if every run went to its last epoch. Early stopping ends most by half-way."""
@@ -93,8 +93,8 @@ def sweep(dataset: Dataset) -> dict[str, Any]:
     def seconds() -> float:
         study = parse_study({"data": {"source": "table"}, "sweep": keys})
         runs = keys["seeds"] * (dataset.folds or 1)
-        costs = [cost(setting, shape) for setting in grid.settings(study, task)]
-        return float(keys["epochs"] * runs * sum(c.each + c.shared / 4 for c in costs))
+        costs = [epoch_seconds(setting, shape) for setting in grid.settings(study, task)]
+        return float(keys["epochs"] * runs * sum(costs))
 
     cheaper: list[dict[str, Any]] = [
         {"epochs": 120},

@@ -45,7 +45,7 @@ def read_fold(folder: Path) -> Fold:
 
     def rows(part: str) -> Rows:
         x = np.memmap(folder / f"{part}.float32", np.float32, "r").view(np.ndarray)
-        return Rows(x.reshape(-1, shape.inputs + 1), np.load(folder / f"{part}.npy"))
+        return Rows(x.reshape(-1, shape.inputs), np.load(folder / f"{part}.npy"))
 
     training = rows("training")
     return Fold(shape, training, rows("validation") if shape.validation_rows else training)

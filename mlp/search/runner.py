@@ -1,207 +1,147 @@
-"""Training a stack of a study's runs on the engine, and what each run leaves behind."""
+"""Training a study's runs on the engine."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import groupby
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-from mlp.grid import Run, Setting
+from mlp.grid import Run
 from mlp.nn.activations import Array
-from mlp.nn.losses import LOSSES, Loss
-from mlp.nn.network import Network
-from mlp.nn.products import SMALL_KERNELS
-from mlp.nn.progress import RUNNING, STATUSES, Progress
-from mlp.nn.recipe import Method, Recipe
-from mlp.nn.scoring import Scorer, layer_health
-from mlp.nn.task import Task
-from mlp.nn.training import arithmetic, train
+from mlp.nn.minimizers import minimize
+from mlp.nn.solvers import SOLVERS
+from mlp.nn.state import RUNNING, SCHEDULES, Recipe, TrainingState
+from mlp.nn.threads import check_cancelled, in_threads
+from mlp.nn.training import Trainer, divergence_ceiling, seeded_orders
+from mlp.search.cost import epoch_seconds
 from mlp.search.folds import Fold
+from mlp.search.result import Result
 
-
-def _nothing() -> Array:
-    return np.empty(0)
-
-
-@dataclass(frozen=True)
-class Result:
-    """A run as it stands. Its scores are those of its best epoch; a checkpoint has none."""
-
-    run: Run
-    progress: Progress
-    train_error: float = math.nan
-    row_losses: Array = field(default_factory=_nothing)
-    row_errors: Array = field(default_factory=_nothing)
-    """Both for each validation row."""
-    health: Array = field(default_factory=_nothing)
-    """(2, layers, 2): `layer_health` at the start and at the best epoch."""
-
-    @property
-    def status(self) -> str:
-        return STATUSES[int(self.progress.status[0])]
-
-    @property
-    def ended(self) -> bool:
-        return bool(self.progress.status[0] != RUNNING)
-
-    @property
-    def epochs(self) -> int:
-        return int(self.progress.epoch[0])
-
-    @property
-    def best_epoch(self) -> int:
-        return int(self.progress.best_epoch[0])
-
-    @property
-    def weights(self) -> Array:
-        best: Array = self.progress.best_weights[0]
-        return best
-
-    @property
-    def curves(self) -> Array:
-        curves: Array = self.progress.curves[0]
-        return curves
-
-    @property
-    def val_loss(self) -> float:
-        return float(self.curves[self.best_epoch - 1, 1]) if self.best_epoch else math.nan
-
-    @property
-    def val_error(self) -> float:
-        return float(self.curves[self.best_epoch - 1, 2]) if self.best_epoch else math.nan
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def build(setting: Setting, task: Task, inputs: int) -> tuple[Network, Loss]:
-    loss = LOSSES[setting.loss, setting.output](task)
-    return Network((inputs, *setting.layers, loss.units), setting.activation or "linear"), loss
-
-
-def stack_key(run: Run) -> tuple[object, ...]:
-    """Runs can train together if this is the same for them."""
-    shared = ("hidden", "activation", "solver", "loss", "output", "batch_size", "class_weight")
-    return (run.fold, *(getattr(run.setting, key) for key in shared))
-
-
-def initial_weights(network: Network, runs: Sequence[Run]) -> Array:
-    drawn = {
-        (init, seed): network.initial_weights(init, np.random.default_rng([seed, 0, 1]))
-        for init, seed in {(run.setting.init, run.seed) for run in runs}
-    }
-    return np.array([drawn[run.setting.init, run.seed] for run in runs], np.float32)
-
-
-def train_stack(
-    runs: Sequence[Run],
-    fold: Fold,
-    until: float = math.inf,
-    resume: Mapping[str, Progress] | None = None,
-    pause_after: float = math.inf,
-    on_epoch: Callable[[Progress], None] | None = None,
-) -> Iterator[Result]:
-    """Train runs of one `stack_key` until they end or reach epoch `until`.
-
-    A run whose id is in `resume` goes on from there. Checkpoints come every `pause_after` seconds.
-    """
-    setting, resume = runs[0].setting, resume or {}
-    network, loss = build(setting, fold.shape.task, fold.shape.inputs)
-    network = replace(network, tiled=_blas().select(architecture=list(SMALL_KERNELS)).info() != [])
-    size = setting.batch_size if isinstance(setting.batch_size, int) else len(fold.training)
-    method = Method(network, loss, setting.solver, size)
-    if setting.class_weight == "balanced":
-        counts = np.bincount(fold.training.y, minlength=loss.task.size)
-        shares = (counts.sum() / np.count_nonzero(counts) / counts.clip(1)).astype(np.float32)
-        parts = (replace(rows, weight=shares[rows.y]) for rows in (fold.training, fold.validation))
-        fold = Fold(fold.shape, *parts)
-
-    def epoch(run: Run) -> int:
-        return int(resume[run.id].epoch[0]) if run.id in resume else 0
-
-    # Threads could change the order of a product's sums, and the other cores have their own work.
-    with _blas().limit(limits=1):
-        for start, same in groupby(sorted(runs, key=lambda run: (epoch(run), run.seed)), epoch):
-            stack = list(same)
-            recipes = [_recipe(run) for run in stack]
-            if start:
-                progress = Progress.join([resume[run.id] for run in stack])
-            else:
-                progress = Progress.start(initial_weights(network, stack), method, recipes)
-            for positions, left in train(
-                method,
-                recipes,
-                progress,
-                fold.training,
-                fold.validation,
-                until=until,
-                pause_after=pause_after,
-                on_epoch=on_epoch,
-            ):
-                done = (left.status != RUNNING) | (left.epoch >= until)
-                for index in np.flatnonzero(~done).tolist():
-                    yield Result(stack[positions[index]], left.take([index]))
-                if done.any():
-                    yield from _scored(
-                        [stack[at] for at in positions[done]], left.take(done), method, fold
-                    )
+CHECKPOINT_SECONDS = 45.0
 
 
 def train_all(
     runs: Sequence[Run],
-    fold: Fold,
+    folds: Mapping[int, Fold],
+    cores: int,
     until: float = math.inf,
-    resume: Mapping[str, Progress] | None = None,
-) -> list[Result]:
-    """`train_stack` as one call, which another process can make."""
-    return list(train_stack(runs, fold, until, resume))
+    resume: Callable[[Run], TrainingState | None] = lambda run: None,
+    checkpoint: Callable[[Result], None] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Result]:
+    """Train runs until they end or reach epoch `until`, and yield them as they do.
 
+    The callbacks are called from the training threads. `progress` gets the share that is done.
+    """
+    costs = {run.id: epoch_seconds(run.setting, folds[run.fold].shape) for run in runs}
+    lasts = {run.id: min(until, run.setting.epochs) for run in runs}
+    total, going, ended = sum(costs[key] * lasts[key] for key in costs), {}, 0.0
 
-def _recipe(run: Run) -> Recipe:
-    keys = ("learning_rate", "momentum", "l2", "epochs", "patience", "tolerance", "schedule")
-    given = {key: value for key in keys if (value := getattr(run.setting, key)) is not None}
-    return Recipe(seed=run.seed, **given)
+    def train(run: Run) -> Result:
+        saved = time.monotonic()
 
+        def on_spell(trainer: Trainer, epochs: float) -> None:
+            nonlocal saved
+            check_cancelled()
+            going[run.id] = costs[run.id] * epochs
+            if progress:
+                progress((ended + sum(list(going.values()))) / total)
+            due = time.monotonic() - saved > CHECKPOINT_SECONDS and epochs % 1 == 0
+            if (
+                checkpoint
+                and due
+                and trainer.now.status == RUNNING
+                and SOLVERS[run.setting.solver].can_pause
+            ):
+                checkpoint(Result(run, trainer.state()))
+                saved = time.monotonic()
 
-def _scored(runs: list[Run], progress: Progress, method: Method, fold: Fold) -> Iterator[Result]:
-    network, loss, best = method.network, method.loss, progress.best_weights
-    with arithmetic():
-        train_errors = Scorer(network, loss, best, fold.training.x).scores(fold.training)[1]
-        chunks = Scorer(network, loss, best, fold.validation.x).row_scores(fold.validation)
-        losses, errors = (np.hstack(parts) for parts in zip(*chunks, strict=True))
-        health = [
-            layer_health(network, loss, weights, fold.training)
-            for weights in (initial_weights(network, runs), best)
-        ]
-    for index, run in enumerate(runs):
-        own = progress.take([index])
-        if own.status[0] != RUNNING:
-            own.weights = own.velocity = own.variance = np.empty((1, 0), np.float32)
-        yield Result(
-            run,
-            own,
-            float(train_errors[index]) if own.best_epoch[0] else math.nan,
-            losses[index],
-            errors[index],
-            np.array([stage[index] for stage in health]),
-        )
+        return _train(run, folds[run.fold], until, resume(run), on_spell)
+
+    longest_first = sorted(runs, key=lambda run: -costs[run.id] * lasts[run.id])
+    # BLAS threads in SciPy's minimizers could change the order of their sums.
+    minimizing = any(SOLVERS[run.setting.solver].minimizer for run in runs)
+    if minimizing:
+        import scipy.optimize  # noqa: F401 - its BLAS must be loaded before it can be limited
+    with threadpool_limits(1) if minimizing else nullcontext():
+        for result in in_threads(train, longest_first, cores):
+            going.pop(result.run.id, None)
+            ended += costs[result.run.id] * lasts[result.run.id]
+            yield result
 
 
 def replay(run: Run, fold: Fold, epochs: Sequence[int]) -> list[Array]:
-    """The run's weights after each of `epochs`, in rising order, by training it again."""
-    network, _ = build(run.setting, fold.shape.task, fold.shape.inputs)
-    seen = [initial_weights(network, [run])[0]] if 0 in epochs else []
+    """The run's weights after each of `epochs`, by training it again."""
+    found = []
+    for epoch in epochs:
+        short = replace(run, setting=replace(run.setting, epochs=epoch))
+        trainer = _trainer(short, fold, None)
+        if epoch:
+            _advance(short, trainer, math.inf, lambda epochs: None)
+        found.append(trainer.state().weights)
+    return found
 
-    def keep(progress: Progress) -> None:
-        if progress.epoch[0] in epochs:
-            seen.append(progress.weights[0].copy())
 
-    if max(epochs):
-        short = replace(run, setting=replace(run.setting, epochs=max(epochs)))
-        list(train_stack([short], fold, on_epoch=keep))
-    return seen
+def _initial_weights(run: Run, fold: Fold) -> Array:
+    network = run.setting.network(fold.shape.task, fold.shape.inputs)
+    weights = network.initial_weights(run.setting.init, np.random.default_rng([run.seed, 0, 1]))
+    return weights.astype(np.float32).astype(SOLVERS[run.setting.solver].precision)
+
+
+def _trainer(run: Run, fold: Fold, state: TrainingState | None) -> Trainer:
+    setting, task = run.setting, fold.shape.task
+    training, validation = fold.training, fold.validation
+    if setting.class_weight == "balanced":
+        counts = np.bincount(training.y, minlength=task.size)
+        shares = (counts.sum() / np.count_nonzero(counts) / counts.clip(1)).astype(np.float32)
+        training, validation = (replace(r, weight=shares[r.y]) for r in (training, validation))
+    recipe = Recipe(
+        solver=list(SOLVERS).index(setting.solver),
+        schedule=SCHEDULES.index(setting.schedule or "constant"),
+        batch_size=setting.batch_size if isinstance(setting.batch_size, int) else len(training),
+        epochs=setting.epochs,
+        learning_rate=setting.learning_rate or 0,
+        momentum=setting.momentum or SOLVERS[setting.solver].fixed_momentum or 0,
+        l2=setting.l2,
+        patience=setting.patience or math.inf,
+        tolerance=setting.tolerance or 0,
+    )
+    state = state or TrainingState.start(_initial_weights(run, fold), recipe)
+    network, loss = setting.network(task, fold.shape.inputs), setting.loss_entry
+    ceiling = divergence_ceiling(loss, task, training, validation)
+    return Trainer(network, loss, task, recipe, state, training, validation, ceiling)
+
+
+def _advance(run: Run, trainer: Trainer, until: float, on_spell: Callable[[float], None]) -> None:
+    if method := SOLVERS[run.setting.solver].minimizer:
+        minimize(trainer, method, on_spell)
+    else:
+        for epochs in trainer.train(seeded_orders(run.seed), until):
+            on_spell(epochs)
+
+
+def _train(
+    run: Run,
+    fold: Fold,
+    until: float,
+    state: TrainingState | None,
+    on_spell: Callable[[Trainer, float], None],
+) -> Result:
+    trainer = _trainer(run, fold, state)
+    _advance(run, trainer, until, lambda epochs: on_spell(trainer, epochs))
+    state = trainer.state()
+    best, nothing = state.best_weights, np.empty(0, np.float32)
+    with np.errstate(all="ignore"):
+        health = np.array([trainer.health(w) for w in (_initial_weights(run, fold), best)])
+    losses, errors = trainer.scores(best, trainer.run.validation)
+    train_error = fold.shape.task.error(trainer.scores(best, trainer.run.training)[1].mean())
+    state.best_weights = best.astype(np.float32)
+    if state.status != RUNNING:
+        state.weights = state.velocity = state.variance = nothing
+    errors = errors.astype(bool) if fold.shape.task.kind == "classes" else errors
+    return Result(
+        run, state, float(train_error) if state.best_epoch else math.nan, losses, errors, health
+    )

@@ -106,7 +106,7 @@ def _scale(
         if rows.any():
             content.update(y[rows].tobytes())
             chunks = hashed(inputs.transform(part.frame, part.at[rows]))
-            keep(name, inputs.n_inputs + 1, chunks, y[rows])
+            keep(name, inputs.n_inputs, chunks, y[rows])
     shape = Shape(
         task, inputs.n_inputs, len(answers), int(validates.sum()), content.hexdigest()[:16]
     )

@@ -7,9 +7,9 @@ from statistics import fmean, median
 
 from mlp.errors import MlpFailure
 from mlp.grid import ALL_ROWS, Run, Setting
+from mlp.search.cost import require_room
 from mlp.search.folds import Shape
-from mlp.search.runner import Result
-from mlp.search.stacks import require_room
+from mlp.search.result import Result
 
 KEPT_SHARE = 1 / 3
 

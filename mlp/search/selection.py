@@ -14,7 +14,7 @@ from mlp.errors import MlpError
 from mlp.grid import Run, Setting, by_setting
 from mlp.nn.activations import Array
 from mlp.nn.task import Task, row_errors
-from mlp.search.runner import Result
+from mlp.search.result import Result
 from mlp.search.schedule import same_loss
 from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean, views, wilson
 

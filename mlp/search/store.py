@@ -7,8 +7,9 @@
 import json
 import math
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,11 @@ import numpy as np
 from mlp.errors import MlpFailure
 from mlp.files import writing
 from mlp.grid import Run
-from mlp.nn.progress import Progress
+from mlp.nn.state import CURVES, TrainingState
 from mlp.search.folds import Fold
-from mlp.search.runner import Result, train_stack
+from mlp.search.result import Result
 
-CHECKPOINT_SECONDS = 45.0
+_WEIGHTS = ("weights", "best_weights", "velocity", "variance")
 _SCORES = ("row_losses", "row_errors", "health")
 
 
@@ -45,32 +46,37 @@ class RunStore:
             f"The file of run {run_id} is missing or damaged; run again to retrain it."
         )
 
+    def resume(self, run: Run, since: float | None, until: float) -> TrainingState | None:
+        """Its checkpoint, else its pause at epoch `since`."""
+        for mark in ("checkpoint", since and int(since)):
+            earlier = mark and read_result(self.path(run.id, mark))
+            if earlier and earlier.epochs < until:
+                return earlier.state
+        return None
+
+    def checkpoint(self, result: Result) -> None:
+        _write(self.path(result.run.id, "checkpoint"), result)
+
+    def put(self, result: Result) -> None:
+        _write(self.path(result.run.id, None if result.ended else result.epochs), result)
+        self.path(result.run.id, "checkpoint").unlink(missing_ok=True)
+
     def train(
         self,
         runs: Sequence[Run],
-        fold: Fold,
+        folds: Mapping[int, Fold],
+        cores: int = 1,
         until: float = math.inf,
         since: float | None = None,
-        on_epoch: Callable[[Progress], None] | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> None:
-        """Train and save those of a stack's runs that are not on file, from their checkpoints or
-        from their pause at epoch `since`."""
-        needed = [run for run in runs if not self.get(run.id, until)]
-        if not needed:
-            return
-        resume = {}
-        for run in needed:
-            for mark in (since and int(since), "checkpoint"):
-                earlier = mark and read_result(self.path(run.id, mark))
-                if earlier and earlier.epochs < until:
-                    resume[run.id] = earlier.progress
-        for result in train_stack(needed, fold, until, resume, CHECKPOINT_SECONDS, on_epoch):
-            checkpoint = self.path(result.run.id, "checkpoint")
-            if result.ended or result.epochs >= until:
-                _write(self.path(result.run.id, None if result.ended else result.epochs), result)
-                checkpoint.unlink(missing_ok=True)
-            else:
-                _write(checkpoint, result)
+        """Train and save those runs that are not on file."""
+        if needed := [run for run in runs if not self.get(run.id, until)]:
+            from mlp.search.runner import train_all
+
+            resume = partial(self.resume, since=since, until=until)
+            for result in train_all(needed, folds, cores, until, resume, self.checkpoint, progress):
+                self.put(result)
 
     def furthest(self, besides: set[str]) -> Iterator[Result]:
         """Every run on file whose id is not in `besides`, as far as it was trained."""
@@ -85,10 +91,10 @@ class RunStore:
 
 
 def _write(path: Path, result: Result) -> None:
-    progress = vars(result.progress)
-    counters = {name: array.item() for name, array in progress.items() if array.ndim == 1}
+    arrays = {name: a for name, a in vars(result.state).items() if isinstance(a, np.ndarray)}
+    counters = {name: value for name, value in vars(result.state).items() if name not in arrays}
     header = {"run": result.run.to_json(), "train_error": result.train_error, "progress": counters}
-    arrays = {name: array for name, array in progress.items() if array.ndim > 1 and array.size}
+    arrays = {name: array for name, array in arrays.items() if array.size}
     arrays |= {name: getattr(result, name) for name in _SCORES}
     with writing(path) as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
@@ -105,16 +111,17 @@ def read_result(path: Path) -> Result | None:
                     member.read()
         header = json.loads(arrays.pop("header").tobytes())
         scores = {name: arrays.pop(name) for name in _SCORES}
-        empty = dict.fromkeys(("weights", "velocity", "variance"), np.empty((1, 0), np.float32))
-        counters = {name: np.array([value]) for name, value in header["progress"].items()}
-        progress = Progress(**(empty | arrays | counters))
+        # Format 1 gave every array a first axis of length 1.
+        curves = arrays.pop("curves").reshape(-1, len(CURVES))
+        flat = {name: arrays.get(name, np.empty(0, np.float32)).ravel() for name in _WEIGHTS}
+        state = TrainingState(**flat, **header["progress"], curves=curves)
         run = Run.from_json(header["run"])
     except MemoryError:
         raise
     except Exception:  # Damage can surface as any error of the zip, array or JSON parser.
         return None
     return (
-        Result(run, progress, header["train_error"], **scores)
+        Result(run, state, header["train_error"], **scores)
         if path.name.startswith(run.id)
         else None
     )

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from mlflow.entities import Metric, Param
 
-from mlp.nn.progress import CURVES
-from mlp.search.runner import Result
+from mlp.nn.state import CURVES
+from mlp.search.result import Result
 
 CURVE_POINTS = 300
 """All of a run's metrics then fit one request, which holds 1,000."""

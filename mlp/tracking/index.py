@@ -10,7 +10,7 @@ from mlp.files import write_text
 from mlp.grid import Setting
 from mlp.outcome import Outcome
 from mlp.provenance import digest
-from mlp.search.runner import Result
+from mlp.search.result import Result
 from mlp.search.selection import summarize
 from mlp.tracking import entries
 from mlp.tracking.selection import publish_model, publish_report

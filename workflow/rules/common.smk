@@ -64,8 +64,8 @@ def all_trained(wildcards):
 
 
 def workers(wildcards):
-    """How many jobs can run at once: the cores here, or --jobs on a cluster."""
-    return workflow.cores if workflow.local_exec else min(workflow.nodes, 500)
+    """How many jobs can run at once: one with all the cores here, or --jobs on a cluster."""
+    return 1 if workflow.local_exec else min(workflow.nodes, 500)
 
 
 def needs(wildcards):

@@ -30,14 +30,14 @@ rule train:
         log_file("train-{rung}-{job}"),
     conda:
         "../envs/mlp.yaml"
-    threads: 1
+    threads: workflow.cores if workflow.local_exec else 1
     resources:
         mem_mb=train_memory,
         runtime=train_minutes,
     params:
         job=job("train"),
     shell:
-        "{params.job} {log:q} {wildcards.rung} {wildcards.job}"
+        "{params.job} {log:q} {wildcards.rung} {wildcards.job} {threads}"
 
 
 rule select:

@@ -1,6 +1,9 @@
 """A run's numbers depend on its data, setting and seed alone."""
 
-import math
+import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,16 +12,16 @@ from hypothesis import strategies as st
 
 from mlp import grid
 from mlp.config.loading import parse_study
+from mlp.nn import products
 from mlp.nn.task import Rows, Task
-from mlp.search import schedule, store
+from mlp.search import runner, schedule, store
 from mlp.search.folds import Fold, Shape
-from mlp.search.runner import stack_key, train_all
-from mlp.search.stacks import make_jobs, make_stacks
+from mlp.search.runner import train_all
 
 
 def fold_of(task, rows=70, inputs=5):
     rng = np.random.default_rng(0)
-    x = np.column_stack([rng.normal(size=(2 * rows, inputs)), np.ones(2 * rows)]).astype(np.float32)
+    x = rng.normal(size=(2 * rows, inputs)).astype(np.float32)
     y = x[:, : task.size].argmax(1) if task.kind == "classes" else x[:, : task.size] ** 2
     return Fold(
         Shape(task, inputs, rows, rows, "data"), Rows(x[:rows], y[:rows]), Rows(x[rows:], y[rows:])
@@ -54,9 +57,11 @@ def bits(result):
     solver=st.sampled_from(["sgd", "nesterov", "adam"]),
     picked=st.randoms(),
 )
-def test_a_run_alone_equals_the_same_run_in_any_stack(task, rows, inputs, picked, **sweep):
+def test_a_run_alone_equals_the_same_run_among_others_on_any_cores(
+    task, rows, inputs, picked, **sweep
+):
     fold = fold_of(task, rows, inputs)
-    # Some of these diverge and some stop early, so the stack changes shape as it goes.
+    # Some of these diverge and some stop early.
     runs = runs_of(
         fold,
         **sweep,
@@ -67,16 +72,18 @@ def test_a_run_alone_equals_the_same_run_in_any_stack(task, rows, inputs, picked
         patience=2,
         seeds=2,
     )
-    whole = {result.run.id: bits(result) for result in train_all(runs, fold)}
-    for stack in (picked.sample(runs, 5), *([run] for run in picked.sample(runs, 2))):
-        for result in train_all(stack, fold):
+    whole = {result.run.id: bits(result) for result in train_all(runs, {0: fold}, 3)}
+    for some in (picked.sample(runs, 5), *([run] for run in picked.sample(runs, 2))):
+        for result in train_all(some, {0: fold}, 1):
             assert bits(result) == whole[result.run.id]
 
 
 def test_a_diverging_run_is_a_result():
     fold = fold_of(Task("values", 1))
     results = train_all(
-        runs_of(fold, hidden=8, momentum=0, learning_rate=[0.02, 1e4], seeds=1, epochs=9), fold
+        runs_of(fold, hidden=8, momentum=0, learning_rate=[0.02, 1e4], seeds=1, epochs=9),
+        {0: fold},
+        2,
     )
     assert {r.run.setting.learning_rate: r.status for r in results} == {
         0.02: "max_epochs",
@@ -87,31 +94,34 @@ def test_a_diverging_run_is_a_result():
 @pytest.mark.parametrize("solver", ["sgd", "adam"])
 def test_runs_resume_from_pauses_and_checkpoints_bit_for_bit(solver, tmp_path, monkeypatch):
     fold = fold_of(Task("classes", 3))
-    runs = runs_of(fold, hidden=6, solver=solver, schedule="inverse_scaling", epochs=12, seeds=2)
-    files, epochs = store.RunStore(tmp_path), []
-    files.train(runs, fold, until=3)
-    assert {files.require(run.id, 3).status for run in runs} == {"pruned"}
+    (run,) = runs_of(
+        fold, hidden=6, solver=solver, momentum=0.9, schedule="inverse_scaling", epochs=12, seeds=1
+    )
+    files, shares = store.RunStore(tmp_path), []
+    (whole,) = train_all([run], {0: fold}, 1)
+    files.train([run], {0: fold}, until=3)
+    assert files.require(run.id, 3).status == "pruned"
 
-    def fail_once(progress):
-        epochs.append(int(progress.epoch[0]))
-        if len(epochs) == 5:
+    def fail_once(share):
+        shares.append(round(36 * share))
+        if len(shares) == 13:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(store, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("mlp.nn.training.SPELL", 1)  # One of an epoch's three steps at a time.
     with pytest.raises(KeyboardInterrupt):
-        files.train(runs, fold, since=3, on_epoch=fail_once)
-    files.train(runs, fold, since=3, on_epoch=fail_once)
-    assert epochs == [4, 5, 6, 7, 8, 8, 9, 10, 11, 12]
+        files.train([run], {0: fold}, since=3, progress=fail_once)
+    files.train([run], {0: fold}, since=3, progress=fail_once)
+    assert [shares[at] for at in (0, 12, 13, -1)] == [10, 22, 22, 36]
     assert not list(tmp_path.glob("*checkpoint*"))
-    for result in train_all(runs, fold):
-        assert bits(files.require(result.run.id)) == bits(result)
+    assert bits(files.require(run.id)) == bits(whole)
 
 
 def test_any_damage_to_a_run_file_is_noticed_or_harmless(tmp_path):
     fold = fold_of(Task("classes", 3))
     (run,) = runs_of(fold, hidden=6, momentum=0, epochs=3, seeds=1)
     files = store.RunStore(tmp_path)
-    files.train([run], fold)
+    files.train([run], {0: fold})
     whole, expected, noticed = files.path(run.id).read_bytes(), bits(files.get(run.id)), 0
     for place in range(0, len(whole), 7):
         files.path(run.id).write_bytes(
@@ -123,16 +133,26 @@ def test_any_damage_to_a_run_file_is_noticed_or_harmless(tmp_path):
     assert noticed > len(whole) / 7 / 2
 
 
-@pytest.mark.parametrize("workers", [1, 2, 7, 64])
-def test_jobs_hold_each_run_once_and_fill_the_workers(workers):
-    shape = Shape(Task("classes", 10), 784, 50_000, 10_000, "data")
-    runs = runs_of(
-        Fold(shape, None, None), hidden=[16, 64, "128x64"], momentum=[0, 0.5, 0.9, 0.95], seeds=7
+def test_idle_cores_share_a_large_run_without_changing_its_bytes(monkeypatch):
+    fold, helped = fold_of(Task("classes", 3), rows=256, inputs=500), []
+    runs = runs_of(fold, hidden="500x500", momentum=0.9, seeds=1, epochs=2, batch_size=128)
+    (alone,) = train_all(runs, {0: fold}, 1)
+    real = products.help_with
+    monkeypatch.setattr(products, "help_with", lambda *job: helped.append(real(*job)))
+    (shared,) = train_all(runs, {0: fold}, 3)
+    assert len(helped) > 30
+    assert bits(shared) == bits(alone)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a process cannot be sent Ctrl-C there")
+def test_a_sweep_shows_progress_and_ctrl_c_ends_it():
+    script = (
+        "import mlp, numpy as np; x = np.random.rand(9000, 50); "
+        "mlp.sweep(x, x.argmax(1), hidden=300, batch_size=1, epochs=10**6, patience=None)"
     )
-    jobs = make_jobs(make_stacks(runs, {0: shape}, workers, math.inf), workers)
-    stacks = [stack for job in jobs for stack in job]
-    assert sorted(run.id for stack in stacks for run in stack.runs) == sorted(
-        run.id for run in runs
-    )
-    assert all(len(set(map(stack_key, stack.runs))) == 1 for stack in stacks)
-    assert len(jobs) >= min(workers, 32)
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as sweep:
+        shown = b""
+        while b"Training 9 runs" not in shown:
+            shown += sweep.stderr.read(1) or pytest.fail(shown.decode())
+        sweep.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in sweep.communicate(timeout=20)[1]

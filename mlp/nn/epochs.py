@@ -1,0 +1,163 @@
+"""The training loop: a step for each batch, then validation and the stopping rule for each epoch."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlp.nn.activations import Array
+from mlp.nn.batches import Examples, visit
+from mlp.nn.buffers import BIAS, Net
+from mlp.nn.compiling import compiled, inlined
+from mlp.nn.formulas import COPY, combine, update
+from mlp.nn.solvers import Step
+from mlp.nn.state import (
+    ADAPTIVE,
+    DIVERGED,
+    INVERSE_SCALING,
+    MAX_EPOCHS,
+    RUNNING,
+    STOPPED,
+    TRAIN_LOSS,
+    VAL_ERROR,
+    VAL_LOSS,
+    Recipe,
+)
+from mlp.nn.vectors import FLUSH_TO_ZERO, set_mode
+
+LOWEST_RATE = 1e-6
+SAVED = {"rate": "f8", "best_score": "f8", "momentum_power": "f8", "beta2_power": "f8"}
+SAVED |= dict.fromkeys(("epoch", "steps", "clock", "stale", "best_epoch", "status"), "i8")
+COUNTERS = np.dtype([*SAVED.items(), ("loss", "f8"), ("row", "i8")])
+"""Those of `TrainingState`; and within an epoch, the summed `loss` up to its next `row`."""
+
+
+class Run(NamedTuple):
+    """All that the loop works on. `velocity`, `variance` and `best` are laid out as `net.weights`."""
+
+    net: Net
+    recipe: Recipe
+    training: Examples
+    validation: Examples
+    validation_rows: Array
+    no_scores: Array
+    total_weight: float
+    error_factor: float
+    root_of_error: bool
+    ceiling: float
+    """A run has diverged if it ends without its score ever having come below this."""
+    velocity: Array
+    variance: Array
+    best: Array
+    counters: Any
+    curves: Array
+
+
+@compiled
+def advance(run: Run, orders: Array, steps: int) -> None:
+    """Train an epoch in each of `orders`, but pause after so many `steps` or when the run ends."""
+    now, mode = run.counters[0], set_mode(FLUSH_TO_ZERO)
+    for epoch in range(len(orders)):
+        while now.row < orders.shape[1] and steps > 0:
+            batch = orders[epoch, now.row : now.row + run.recipe.batch_size]
+            now.loss += step(run, batch)
+            now.row += len(batch)
+            steps -= 1
+        if now.row < orders.shape[1]:
+            break
+        penalty = (
+            _penalty(run.net) * run.recipe.l2 * -(-now.row // run.recipe.batch_size)
+            if run.recipe.l2
+            else 0.0
+        )
+        end_epoch(run, (run.recipe.loss_scale * now.loss + penalty) / run.total_weight)
+        now.row, now.loss = 0, 0.0
+        if now.status != RUNNING:
+            break
+    set_mode(mode)
+
+
+@inlined
+def step(run: Run, batch: Array) -> float:
+    """Move the weights down the gradient of one batch. Returns the batch's summed loss."""
+    net, recipe, now = run.net, run.recipe, run.counters[0]
+    size = float(len(batch) if recipe.batch_mean else recipe.batch_size)
+    if recipe.batch_mean and len(run.training.weight):
+        size = 0.0
+        for row in batch:
+            size += run.training.weight[row]
+    share = 1 / size if size else 1.0
+    loss, _ = visit(net, run.training, batch, share, run.no_scores)
+    now.steps += 1
+    now.momentum_power *= recipe.momentum
+    now.beta2_power *= recipe.beta2
+    how = Step(
+        now.rate, recipe.momentum, recipe.beta2, recipe.epsilon, now.momentum_power, now.beta2_power
+    )
+    # The biases come last, and L2 leaves them alone.
+    biases = net.places[1, BIAS]
+    for start, end, l2 in ((0, biases, recipe.l2 * share), (biases, len(net.weights), 0.0)):
+        w, v, s = net.weights[start:end], run.velocity[start:end], run.variance[start:end]
+        update(recipe.solver, w, net.gradient[start:end], v, s, l2, how, (w, v, s))
+    return loss
+
+
+@inlined
+def _penalty(net: Net) -> float:
+    total = 0.0
+    for weight in net.weights[: net.places[1, BIAS]]:
+        total += 0.5 * weight * weight
+    return total
+
+
+@compiled
+def end_epoch(run: Run, training_loss: float) -> None:
+    """Validate, keep the best weights, and apply the schedule and the stopping rule."""
+    recipe, now, rows = run.recipe, run.counters[0], len(run.validation_rows)
+    loss, error = math.nan, math.nan
+    if rows:
+        loss, error = visit(run.net, run.validation, run.validation_rows, 0.0, run.no_scores)
+        loss, error = loss / rows, run.error_factor * error / rows
+    run.curves[now.epoch, TRAIN_LOSS] = training_loss
+    run.curves[now.epoch, VAL_LOSS] = loss
+    run.curves[now.epoch, VAL_ERROR] = math.sqrt(error) if run.root_of_error else error
+    now.epoch += 1
+    now.clock += recipe.tick
+
+    score = recipe.watched_scale * (training_loss, loss, error)[recipe.watched]
+    now.stale = 0 if score < now.best_score - recipe.tolerance else now.stale + 1
+    if score < now.best_score:
+        combine(COPY, run.best, run.net.weights, (run.best,))
+        now.best_score, now.best_epoch = score, now.epoch
+
+    if recipe.schedule == INVERSE_SCALING:
+        now.rate = recipe.learning_rate / (now.clock + 1) ** recipe.power
+    if recipe.schedule == ADAPTIVE and now.stale >= recipe.patience and now.rate > LOWEST_RATE:
+        now.rate, now.stale = now.rate / 5, 0
+    if now.stale >= recipe.patience or now.epoch >= recipe.epochs:
+        ended = STOPPED if now.stale >= recipe.patience else MAX_EPOCHS
+        now.status = ended if now.best_score < run.ceiling else DIVERGED
+    if not math.isfinite(score + training_loss):
+        now.status = DIVERGED
+
+
+@compiled
+def shuffle(orders: Array, seed: int, first_epoch: int) -> None:
+    """Fill each row of `orders` for its epoch. It needs no state, so a run can resume anywhere.
+
+    This is Fisher and Yates's shuffle, on the random numbers of SplitMix64.
+    """
+    for epoch in range(len(orders)):
+        state = _mixed(_mixed(np.uint64(seed)) + np.uint64(first_epoch + epoch))
+        for row in range(orders.shape[1]):
+            state += np.uint64(0x9E3779B97F4A7C15)
+            other = (_mixed(state) >> np.uint64(32)) * np.uint64(row + 1) >> np.uint64(32)
+            orders[epoch, row] = orders[epoch, other]
+            orders[epoch, other] = row
+
+
+@inlined
+def _mixed(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

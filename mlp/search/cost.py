@@ -1,0 +1,32 @@
+"""Rough estimates of a run's time and memory, for one core of a current machine.
+
+They order the queue and size a cluster's jobs. None of them can change a result.
+"""
+
+from collections.abc import Iterable
+
+from mlp import limits
+from mlp.grid import Setting
+from mlp.nn.solvers import SOLVERS
+from mlp.search.folds import Shape
+
+
+def epoch_seconds(setting: Setting, shape: Shape) -> float:
+    network, rows = setting.network(shape.task, shape.inputs), shape.training_rows
+    size = setting.batch_size if isinstance(setting.batch_size, int) else rows
+    per_row = 2.5e-11 * network.n_weights + 5e-10 * sum(network.sizes[1:]) + 3e-8
+    per_step = 3e-10 * network.n_weights + 3e-7
+    seconds = (2.4 * rows + (shape.validation_rows or rows)) * per_row + per_step * rows / size
+    return seconds * (10 if setting.solver == "newton" else 1)
+
+
+def run_bytes(setting: Setting, shape: Shape) -> int:
+    network = setting.network(shape.task, shape.inputs)
+    copies = 64 if SOLVERS[setting.solver].minimizer else 16
+    return 4 * (copies * network.n_weights + 800 * sum(network.sizes) + 8 * shape.training_rows)
+
+
+def require_room(settings: Iterable[Setting], shape: Shape) -> None:
+    for setting in settings:
+        needed = run_bytes(setting, shape)
+        limits.require_memory(needed, f"sweep.hidden {setting.hidden}", "use smaller layers.")
