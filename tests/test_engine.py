@@ -322,5 +322,6 @@ def test_the_cache_is_keyed_by_every_file_of_the_engine(tmp_path):
 
 def test_predicting_loads_no_compiler(tmp_path):
     model = ROOT / "tests" / "fixtures" / "format-1" / "results" / "loans"
-    script = f"import mlp, sys; mlp.load({str(model)!r}).predict([[1, 2, 3, 'Oslo']]); print(*sys.modules)"
+    predict = f"mlp.load({str(model)!r}).predict([[1, 2, 3, 'Oslo']])"
+    script = f"import mlp, sys; {predict}; print(*sys.modules)"
     assert "numba" not in call([sys.executable, "-c", script], tmp_path).stdout.split()

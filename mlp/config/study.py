@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -80,17 +80,14 @@ Reference = Annotated[int | str, BeforeValidator(_reference)]
 References = Annotated[
     list[Reference], BeforeValidator(lambda value: [] if value is None else _as_list(value))
 ]
-if TYPE_CHECKING:
-    Activation = Solver = Loss = Output = Schedule = str
-else:  # The allowed values are the names of the engine's entries.
-    _own = {solver.only_loss for solver in SOLVERS.values()}
-    _pairs = [pair for pair, entry in LOSSES.items() if entry.tasks and pair not in _own]
-    Activation, Solver, Schedule = (
-        Literal[*ACTIVATIONS, "step"],
-        Literal[*SOLVERS],
-        Literal[*SCHEDULES],
-    )
-    Loss, Output = (Literal[*names] for names in zip(*_pairs, strict=True))
+_OWN_LOSSES = {solver.only_loss for solver in SOLVERS.values()}
+_PAIRS = [pair for pair, entry in LOSSES.items() if entry.tasks and pair not in _OWN_LOSSES]
+# The allowed values are the names of the engine's entries.
+ActivationName = Literal[*ACTIVATIONS, "step"]  # type: ignore[valid-type]
+SolverName = Literal[*SOLVERS]  # type: ignore[valid-type]
+ScheduleName = Literal[*SCHEDULES]  # type: ignore[valid-type]
+LossName = Literal[*(loss for loss, _ in _PAIRS)]  # type: ignore[valid-type]
+OutputName = Literal[*(output for _, output in _PAIRS)]  # type: ignore[valid-type]
 COLUMN = "a column's name or its number from 1"
 
 
@@ -166,19 +163,19 @@ class Sweep(Section):
     learning_rate: Many[Annotated[Amount, Field(gt=0)] | None] = Field(
         [None], description="numbers above 0"
     )
-    activation: Many[Activation] = ["tanh"]
+    activation: Many[ActivationName] = ["tanh"]
     batch_size: Many[Count | Literal["full"]] = Field(
         [32], description=f"whole numbers from 1 to {limits.EPOCHS:,}, or full"
     )
     epochs: Many[Count] = Field([200], description=f"whole numbers from 1 to {limits.EPOCHS:,}")
     patience: Many[Count | None] = Field([20], description="whole numbers from 1, or null")
     seeds: Count = Field(3, description="a count of seeds, such as 3")
-    solver: Many[Solver] = ["sgd"]
-    loss: Many[Loss | None] = [None]
-    output: Many[Output | None] = [None]
+    solver: Many[SolverName] = ["sgd"]
+    loss: Many[LossName | None] = [None]
+    output: Many[OutputName | None] = [None]
     init: Many[Literal["glorot", "he", "uniform"]] = ["glorot"]
     l2: Many[Amount] = Field([0.0], description="numbers from 0")
-    schedule: Many[Schedule] = ["constant"]
+    schedule: Many[ScheduleName] = ["constant"]
     tolerance: Many[Amount] = Field([0.0], description="numbers from 0")
     class_weight: Many[Literal["none", "balanced"] | None] = ["none"]
 

@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,10 +15,10 @@ from numba.core import event
 from mlp.provenance import code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-JIT = not getattr(numba.config, "DISABLE_JIT")  # noqa: B009
+JIT = not numba.config.DISABLE_JIT
 NOTICE = "Compiling the engine for this machine. It takes some seconds, once for each precision."
 # Compiled code allocates nothing, so it needs no reference counts, and it lets other threads run.
-OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: Any = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A last collection over all of Numba's objects would take as long as a small sweep.
 atexit.register(gc.freeze)
 
@@ -48,7 +48,7 @@ def prepare(calls: Sequence[tuple[Any, ...]]) -> None:
     Processes take turns, so that one compiles and the others then load its work.
     """
     folder = calls[0][0].stats.cache_path
-    lock = FileLock(Path(folder) / "compiling.lock") if folder else suppress()
+    lock = FileLock(Path(folder) / "compiling.lock") if folder else nullcontext()
     with lock, event.install_listener("numba:compile", _Notice()):
         for function, *arguments in calls:
             function.compile(tuple(map(numba.typeof, arguments)))

@@ -1,4 +1,4 @@
-"""The training loop: a step for each batch, then validation and the stopping rule for each epoch."""
+"""The training loop: a step for each batch; validation and the stopping rule for each epoch."""
 
 import math
 from typing import Any, NamedTuple
@@ -32,8 +32,8 @@ COUNTERS = np.dtype([*SAVED.items(), ("loss", "f8"), ("row", "i8")])
 """Those of `TrainingState`; and within an epoch, the summed `loss` up to its next `row`."""
 
 
-class Run(NamedTuple):
-    """All that the loop works on. `velocity`, `variance` and `best` are laid out as `net.weights`."""
+class Loop(NamedTuple):
+    """All that the loop works on. `velocity`, `variance` and `best` are like `net.weights`."""
 
     net: Net
     recipe: Recipe
@@ -54,7 +54,7 @@ class Run(NamedTuple):
 
 
 @compiled
-def advance(run: Run, orders: Array, steps: int) -> None:
+def advance(run: Loop, orders: Array, steps: int) -> None:
     """Train an epoch in each of `orders`, but pause after so many `steps` or when the run ends."""
     now, mode = run.counters[0], set_mode(FLUSH_TO_ZERO)
     for epoch in range(len(orders)):
@@ -78,7 +78,7 @@ def advance(run: Run, orders: Array, steps: int) -> None:
 
 
 @inlined
-def step(run: Run, batch: Array) -> float:
+def step(run: Loop, batch: Array) -> float:
     """Move the weights down the gradient of one batch. Returns the batch's summed loss."""
     net, recipe, now = run.net, run.recipe, run.counters[0]
     size = float(len(batch) if recipe.batch_mean else recipe.batch_size)
@@ -111,7 +111,7 @@ def _penalty(net: Net) -> float:
 
 
 @compiled
-def end_epoch(run: Run, training_loss: float) -> None:
+def end_epoch(run: Loop, training_loss: float) -> None:
     """Validate, keep the best weights, and apply the schedule and the stopping rule."""
     recipe, now, rows = run.recipe, run.counters[0], len(run.validation_rows)
     loss, error = math.nan, math.nan

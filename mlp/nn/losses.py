@@ -41,11 +41,11 @@ class Loss:
         """Values, a probability for each label, or probabilities of the classes that sum to 1."""
         y: Array = np.asarray(self.output(a), a.dtype)
         if task.kind != "classes":
-            return y if task.kind == "values" else y.clip(0, 1)
+            return y if task.kind == "values" else np.asarray(y.clip(0, 1))
         if self.units(task) < task.size:
             return np.hstack([1 - y, y])
         if not self.has_shares:
-            return np.eye(task.size, dtype=a.dtype)[a.argmax(1)]
+            return np.asarray(np.eye(task.size, dtype=a.dtype)[a.argmax(1)])
         y = y.clip(np.finfo(y.dtype).tiny)
         return np.asarray(y / over_units(y))
 

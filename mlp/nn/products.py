@@ -6,6 +6,7 @@ can take over strips of a large one without changing a bit of it.
 
 import ctypes
 import threading
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,18 @@ if not JIT:
 def _start(a: Any, b: Any, out: Any, bias: Any) -> None:
     (rows, depth), vectors = a.shape, (b.shape[1] * out.itemsize + BYTES - 1) // BYTES
     left, right = (np.int64(a.ctypes.data), *a.strides), (np.int64(b.ctypes.data), *b.strides)
-    job = (rows, depth, *left, *right, np.int64(out.ctypes.data), out.strides[0], np.int64(bias))
+    job: Any = (
+        rows,
+        depth,
+        *left,
+        *right,
+        np.int64(out.ctypes.data),
+        out.strides[0],
+        np.int64(bias),
+    )
     if rows * depth * b.shape[1] < WORTH_SHARING or not ask_team(out, vectors, *job):
-        multiply(out, np.int64(0), vectors, *job)
+        first: Any = np.int64(0)  # For a plain 0, Numba would compile `multiply` once more.
+        multiply(out, first, vectors, *job)
 
 
 @compiled
@@ -116,7 +126,7 @@ def _share(numbers: Any) -> bool:
     if parts < 2:
         return False
     like, cuts = np.empty((1, 1), f"f{size}"), [vectors * n // parts for n in range(parts + 1)]
-    own, *others = ((first, last, *job) for first, last in zip(cuts, cuts[1:], strict=False))
+    own, *others = ((first, last, *job) for first, last in pairwise(cuts))
     helpers = [team.pool.submit(help_with, like, other) for other in others]
     help_with(like, own)
     for helper in helpers:

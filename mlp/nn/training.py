@@ -65,7 +65,7 @@ class Trainer:
         # One compiled loop serves all runs, so every field must have the type of its default.
         recipe = recipe._replace(batch_size=min(recipe.batch_size, len(training)))
         recipe = Recipe._make(type(d)(own) for d, own in zip(Recipe(), recipe, strict=True))
-        self.run = epochs.Run(
+        self.run = epochs.Loop(
             net,
             recipe,
             examples(training, self.dtype),
@@ -112,7 +112,7 @@ class Trainer:
             self.now.status = STOPPED if self.now.best_score < self.run.ceiling else DIVERGED
 
     def state(self) -> TrainingState:
-        arrays = {name: array[self.places] for name, array in self._arrays.items()}
+        arrays: dict[str, Any] = {name: array[self.places] for name, array in self._arrays.items()}
         counters = {name: self.now[name].item() for name in epochs.SAVED}
         curves = self.run.curves[: self.now.epoch]
         return TrainingState(
@@ -162,7 +162,7 @@ _loading = threading.Lock()
 _loaded: set[object] = set()
 
 
-def _load(run: epochs.Run) -> None:
+def _load(run: epochs.Loop) -> None:
     """Have the compiled code for this run's precision ready."""
     dtype, orders = run.net.weights.dtype, np.empty((1, 1), np.int32)
     with _loading:

@@ -25,7 +25,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from mlp.nn.activations import Array
 
-_FEATURES = getattr(config, "CPU_FEATURES")  # noqa: B009
+_FEATURES = config.CPU_FEATURES
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
 _X86 = binding.get_process_triple().startswith("x86_64")
 BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
@@ -168,7 +168,7 @@ COMPOUND: dict[str, Callable[..., Any]] = {
     "log": lambda x: _log(x),
     "log1p": lambda x: _log(1 + x),
 }
-"""With the arithmetic, small whole powers, the comparisons and `np.where`, all that a formula can use."""
+"""A formula can use these, arithmetic, small whole powers, comparisons and `np.where`."""
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -268,7 +268,7 @@ class Rows(Emitter):
             ]
         while len(parts) > 1:
             both = range(2 * parts[0].type.count)
-            parts = [self.shuffle(*parts[at : at + 2], both) for at in range(0, len(parts), 2)]
+            parts = [self.shuffle(parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)]
         return Vector(self, parts[0])
 
     def write(self, vector: Any, start: Any, step: Any, column: Any = None) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,9 @@ class RunStore:
 
 
 def _write(path: Path, result: Result) -> None:
-    arrays = {name: a for name, a in vars(result.state).items() if isinstance(a, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: a for name, a in vars(result.state).items() if isinstance(a, np.ndarray)
+    }
     counters = {name: value for name, value in vars(result.state).items() if name not in arrays}
     header = {"run": result.run.to_json(), "train_error": result.train_error, "progress": counters}
     arrays = {name: array for name, array in arrays.items() if array.size}
@@ -113,7 +116,9 @@ def read_result(path: Path) -> Result | None:
         scores = {name: arrays.pop(name) for name in _SCORES}
         # Format 1 gave every array a first axis of length 1.
         curves = arrays.pop("curves").reshape(-1, len(CURVES))
-        flat = {name: arrays.get(name, np.empty(0, np.float32)).ravel() for name in _WEIGHTS}
+        flat: dict[str, Any] = {
+            name: arrays.get(name, np.empty(0, np.float32)).ravel() for name in _WEIGHTS
+        }
         state = TrainingState(**flat, **header["progress"], curves=curves)
         run = Run.from_json(header["run"])
     except MemoryError:
