@@ -5,7 +5,7 @@ usage:
       To run a study other than config/config.yaml, add --configfile STUDY.
     flags: ""
   software-stack-deployment:
-    conda: false
+    conda: true
     apptainer: false
     apptainer+conda: false
   report: true

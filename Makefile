@@ -4,14 +4,17 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 
-.PHONY: run test lint benchmark schema pins
+.PHONY: run test test-long lint benchmark schema pins
 
 run: .venv/installed
-	$(BIN)/snakemake --cores $(CORES) --configfile "$(STUDY)"
+	$(BIN)/snakemake --cores $(CORES) --workflow-profile workflow/profiles/default --configfile "$(STUDY)"
 
 test: .venv/installed-dev
 	@.ci/browser
-	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet
+	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet -m "not long"
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from mlp import limits
+from mlp.config import limits
 from mlp.nn.activations import Array
 from mlp.nn.losses import LOSSES
 from mlp.nn.network import Network

@@ -59,7 +59,7 @@ def checked(source, target="status", split=None, **data):
     if isinstance(source, pd.DataFrame):
         return prepare([from_frame(source)], study.data, study.split)
     files = [str(path) for path in (source if isinstance(source, list) else [source])]
-    return prepare(read_sources(study.data, files), study.data, study.split)
+    return prepare(read_sources(study.data, study.split, files), study.data, study.split)
 
 
 def kinds(dataset):

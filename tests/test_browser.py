@@ -82,6 +82,7 @@ def test_the_table_of_settings_sorts_by_number(finished, browser):
         assert weights == sorted([8, 37, 145] * 4, reverse=descending)
 
 
+@pytest.mark.long
 def test_the_ui_opens_on_the_runs_sorts_them_and_compares_curves(finished, browser):
     with started(
         [*MLP, "ui", "loans", "--no-browser", "--port", str(free_port())],

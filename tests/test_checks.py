@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mlp
+from mlp.config.loading import parse_study
 from mlp.errors import MlpError
-from mlp.search.scaling import make_fold
+from mlp.stages import normalize as stage
 from tests.helpers import checked, kinds, loans
 
 RNG = np.random.default_rng(77)
@@ -21,7 +22,8 @@ def stopping(dataset):
 
 def inputs(frame, normalize="minmax", **keys):
     dataset = checked(frame, **keys)
-    return make_fold(dataset.schema, dataset.development, 0, normalize)[1]
+    study = parse_study({"data": {"source": "x", "normalize": normalize}})
+    return stage.normalize(study, dataset.schema, dataset.development).fold(0)
 
 
 def test_a_clean_table_raises_no_alarm():
@@ -399,7 +401,7 @@ def test_dates_in_any_format_give_the_same_inputs():
     assert first.shape.inputs == inputs(loans()).shape.inputs + 5
     assert {fold.shape.digest for fold in others} == {first.shape.digest}
     assert (
-        inputs(loans().assign(date=(days - pd.Timestamp("1899-12-30")).dt.days), dates="date").shape
+        inputs(loans().assign(day=(days - pd.Timestamp("1899-12-30")).dt.days), dates="day").shape
         == first.shape
     )
     with pytest.raises(MlpError, match=r"data\.day_first"):

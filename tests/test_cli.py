@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mlp.config.loading import read_study
-from mlp.spreadsheet import as_text
+from mlp.results.spreadsheet import as_text
 from tests.helpers import SMALL_SWEEP, loans, mlp, serving, write_study
 
 
@@ -95,6 +95,7 @@ def test_init_sets_the_group_and_a_leak_stops_the_run(tmp_path):
     assert not (tmp_path / "results/loans/runs").exists()
 
 
+@pytest.mark.long
 def test_secrets_in_an_address_are_stored_nowhere(tmp_path):
     frame = loans().assign(status=np.random.default_rng(1).normal(size=300))
     with serving(tmp_path / "site") as site:

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from mlp import grid
+from mlp.config import grid
 from mlp.config.loading import parse_study, read_study
 from mlp.config.study import Study
 from mlp.errors import MlpError
 from mlp.nn.task import Task
-from mlp.provenance import redact
+from mlp.results.provenance import redact
 from tests.helpers import ROOT
 
 DIGITS = "data: {source: digits}\n"

@@ -205,6 +205,7 @@ def model_server(folder):
         server.wait()
 
 
+@pytest.mark.long
 def test_the_real_server_agrees_with_the_command_and_names_a_bad_cell(tmp_path):
     table = spelt(typed_table(0, 200), ("comma", "%d.%m.%Y", str)).rename(columns={"y": "status"})
     table.loc[::7, "plan"] = None

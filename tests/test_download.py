@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mlp import limits
+from mlp.config import limits
 from mlp.config.study import Data
 from mlp.data.files import download
 from mlp.data.files.formats import read_table

@@ -293,6 +293,7 @@ def test_with_the_jit_off_it_is_plain_python_and_agrees(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_an_edit_compiles_once_among_processes_in_a_read_only_install(tmp_path):
     """It also adds an activation by one entry, and compiles for the narrowest vectors."""
     code = shutil.copytree(ROOT / "mlp", tmp_path / "code" / "mlp")

@@ -18,12 +18,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.files.delimited import read_delimited
 from mlp.data.files.formats import read_chunks, read_table
 from mlp.data.files.memory import from_arrays
 from mlp.data.files.options import Options
 from mlp.errors import MlpError
+from tests.helpers import checked
 
 
 def cells(table):
@@ -468,3 +469,21 @@ def test_what_is_no_table_gets_a_message(x, y, message):
 def test_a_note_below_the_table_may_have_a_comma(tmp_path):
     (tmp_path / "t.csv").write_text("a,b,y\n" + "1,2,x\n3,4,z\n" * 9 + "\nSource: Office, 2023\n")
     assert len(read_table(tmp_path / "t.csv", Options()).frame) == 18
+
+
+def test_a_large_file_is_compacted_to_the_same_table(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(3000, 4)).round(4)).add_prefix("m")
+    frame["far"] = (1e7 + rng.normal(size=3000)).round(4)
+    frame["late"] = frame.m0.sample(frac=1, random_state=0).to_numpy().astype(str)
+    frame.loc[2900, "late"] = "n.d."
+    frame = frame.assign(zip=rng.choice(["01234", "00501"], 3000), y=rng.normal(size=3000))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    whole = checked(tmp_path / "t.csv", "y")
+    monkeypatch.setattr("mlp.data.reading.LARGE_BYTES", 0)
+    monkeypatch.setattr("mlp.data.files.delimited.BLOCK", 30_000)
+    compact = checked(tmp_path / "t.csv", "y")
+    assert compact.describe() == whole.describe()
+    ours, theirs = compact.development.frame, whole.development.frame
+    assert (ours.m1.dtype, ours.far.equals(theirs.far)) == (np.float32, True)
+    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-6)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import mlp as package
-from mlp.search.store import RunStore
+from mlp.results.run_store import RunFiles
 from tests.helpers import ROOT, loans, mlp, tracked
 
 FOLDERS = sorted((ROOT / "tests" / "fixtures").glob("format-*"))
@@ -26,11 +26,12 @@ def test_the_model_and_every_run_open(stored):
     shares = package.load(results).predict_proba(loans()[: len(expected)])
     np.testing.assert_allclose(shares, expected.iloc[:, 1:], atol=1e-6)
     for row in pd.read_csv(results / "runs.csv").itertuples():
-        result = RunStore(results / "runs").require(row.run_id)
+        result = RunFiles(results / "runs").require(row.run_id)
         assert (result.epochs, len(result.weights)) == (row.epochs_trained, row.weights)
         assert result.val_loss == pytest.approx(row.val_loss)
 
 
+@pytest.mark.long
 def test_a_rerun_keeps_the_stored_runs(stored):
     before = set(pd.read_csv(stored / "results/loans/runs.csv").run_id)
     loans().to_csv(stored / "loans.csv", index=False)

@@ -4,19 +4,21 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlp import grid
+from mlp.config import grid
 from mlp.config.loading import parse_study
 from mlp.nn import products
 from mlp.nn.task import Rows, Task
-from mlp.search import runner, schedule, store
+from mlp.results.run_store import RunFiles
+from mlp.search import runner, schedule
 from mlp.search.folds import Fold, Shape
-from mlp.search.runner import train_all
+from mlp.stages.train import train_runs
 
 
 def fold_of(task, rows=70, inputs=5):
@@ -26,6 +28,14 @@ def fold_of(task, rows=70, inputs=5):
     return Fold(
         Shape(task, inputs, rows, rows, "data"), Rows(x[:rows], y[:rows]), Rows(x[rows:], y[rows:])
     )
+
+
+def folds_of(fold):
+    return SimpleNamespace(shapes={0: fold.shape}, fold=lambda number: fold)
+
+
+def train_all(runs, fold, cores):
+    return runner.train_all(runs, {0: fold.shape}, lambda number: fold, cores)
 
 
 def runs_of(fold, **sweep):
@@ -72,9 +82,9 @@ def test_a_run_alone_equals_the_same_run_among_others_on_any_cores(
         patience=2,
         seeds=2,
     )
-    whole = {result.run.id: bits(result) for result in train_all(runs, {0: fold}, 3)}
+    whole = {result.run.id: bits(result) for result in train_all(runs, fold, 3)}
     for some in (picked.sample(runs, 5), *([run] for run in picked.sample(runs, 2))):
-        for result in train_all(some, {0: fold}, 1):
+        for result in train_all(some, fold, 1):
             assert bits(result) == whole[result.run.id]
 
 
@@ -82,7 +92,7 @@ def test_a_diverging_run_is_a_result():
     fold = fold_of(Task("values", 1))
     results = train_all(
         runs_of(fold, hidden=8, momentum=0, learning_rate=[0.02, 1e4], seeds=1, epochs=9),
-        {0: fold},
+        fold,
         2,
     )
     assert {r.run.setting.learning_rate: r.status for r in results} == {
@@ -97,12 +107,12 @@ def test_runs_resume_from_pauses_and_checkpoints_bit_for_bit(solver, tmp_path, m
     (run,) = runs_of(
         fold, hidden=6, solver=solver, momentum=0.9, schedule="inverse_scaling", epochs=12, seeds=1
     )
-    files, shares = store.RunStore(tmp_path), []
-    (whole,) = train_all([run], {0: fold}, 1)
-    files.train([run], {0: fold}, until=3)
+    files, shares = RunFiles(tmp_path), []
+    (whole,) = train_all([run], fold, 1)
+    train_runs([run], folds_of(fold), files, 1, until=3)
     assert files.require(run.id, 3).status == "pruned"
 
-    def fail_once(share):
+    def fail_once(runs, share):
         shares.append(round(36 * share))
         if len(shares) == 13:
             raise KeyboardInterrupt
@@ -110,8 +120,8 @@ def test_runs_resume_from_pauses_and_checkpoints_bit_for_bit(solver, tmp_path, m
     monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("mlp.nn.training.SPELL", 1)  # One of an epoch's three steps at a time.
     with pytest.raises(KeyboardInterrupt):
-        files.train([run], {0: fold}, since=3, progress=fail_once)
-    files.train([run], {0: fold}, since=3, progress=fail_once)
+        train_runs([run], folds_of(fold), files, 1, since=3, progress=fail_once)
+    train_runs([run], folds_of(fold), files, 1, since=3, progress=fail_once)
     assert [shares[at] for at in (0, 12, 13, -1)] == [10, 22, 22, 36]
     assert not list(tmp_path.glob("*checkpoint*"))
     assert bits(files.require(run.id)) == bits(whole)
@@ -120,13 +130,12 @@ def test_runs_resume_from_pauses_and_checkpoints_bit_for_bit(solver, tmp_path, m
 def test_any_damage_to_a_run_file_is_noticed_or_harmless(tmp_path):
     fold = fold_of(Task("classes", 3))
     (run,) = runs_of(fold, hidden=6, momentum=0, epochs=3, seeds=1)
-    files = store.RunStore(tmp_path)
-    files.train([run], {0: fold})
-    whole, expected, noticed = files.path(run.id).read_bytes(), bits(files.get(run.id)), 0
+    files = RunFiles(tmp_path)
+    train_runs([run], folds_of(fold), files, 1)
+    path = tmp_path / f"{run.id}.npz"
+    whole, expected, noticed = path.read_bytes(), bits(files.get(run.id)), 0
     for place in range(0, len(whole), 7):
-        files.path(run.id).write_bytes(
-            whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :]
-        )
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
         result = files.get(run.id)
         noticed += result is None
         assert result is None or bits(result) == expected
@@ -136,10 +145,10 @@ def test_any_damage_to_a_run_file_is_noticed_or_harmless(tmp_path):
 def test_idle_cores_share_a_large_run_without_changing_its_bytes(monkeypatch):
     fold, helped = fold_of(Task("classes", 3), rows=256, inputs=500), []
     runs = runs_of(fold, hidden="500x500", momentum=0.9, seeds=1, epochs=2, batch_size=128)
-    (alone,) = train_all(runs, {0: fold}, 1)
+    (alone,) = train_all(runs, fold, 1)
     real = products.help_with
     monkeypatch.setattr(products, "help_with", lambda *job: helped.append(real(*job)))
-    (shared,) = train_all(runs, {0: fold}, 3)
+    (shared,) = train_all(runs, fold, 3)
     assert len(helped) > 30
     assert bits(shared) == bits(alone)
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import mlp
+from mlp.config.grid import Run, Setting
 from mlp.data.dataset import Part
 from mlp.errors import MlpFailure
-from mlp.grid import Run, Setting
 from mlp.model.evaluation import evaluate
 from mlp.nn.task import Task
 from mlp.search import schedule
@@ -274,5 +274,7 @@ def test_classes_that_a_plane_separates_without_noise_get_no_hidden_layer():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         x = rng.normal(size=(400, 5))
-        picks.append(mlp.sweep(x, x @ rng.normal(size=5) > 0, **QUICK).model.setting.hidden)
+        # On inputs from -1 to 1, forty epochs leave the linear model short of the plane.
+        y = x @ rng.normal(size=5) > 0
+        picks.append(mlp.sweep(x, y, normalize="standard", **QUICK).model.setting.hidden)
     assert picks.count("linear") >= 9

@@ -13,14 +13,16 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
+from ruamel.yaml import YAML
 
 from mlp.cli.ui import ui
 from mlp.config.loading import locate, parse_study
 from mlp.errors import MlpError
-from mlp.provenance import redact, redact_address, redact_store
+from mlp.results.outcome import Outcome
+from mlp.results.paths import Workspace
+from mlp.results.provenance import redact, redact_address, redact_store
 from mlp.tracking.index import Index
 from mlp.tracking.store import Store, _create
-from mlp.workspace import Workspace
 from tests.helpers import (
     free_port,
     listening,
@@ -74,13 +76,13 @@ def server(tmp_path, database):
 
 
 @pytest.fixture
-def track(monkeypatch):
+def track():
     """The track stage, without the seconds that Snakemake takes. Returns mlflow.json."""
 
     def run(folder, uri):
         workspace = Workspace(folder / "results" / "loans")
-        monkeypatch.setenv(workspace.secrets_variable, json.dumps({"uri": uri}))
-        Index(workspace).publish_all()
+        study = parse_study(YAML().load(workspace.folder / "study.yaml"))
+        Index(Outcome(workspace, study), uri).publish_all()
         return json.loads(workspace.tracked.read_text())
 
     yield run
@@ -131,7 +133,7 @@ def assert_whole(uri, folder, record):
     assert version.run_id == winner.info.run_id
 
 
-@pytest.mark.parametrize("kind", ["database", "server"])
+@pytest.mark.parametrize("kind", ["database", pytest.param("server", marks=pytest.mark.long)])
 def test_a_folder_and_its_copy_take_turns_at_one_store(finished, tmp_path, track, request, kind):
     uri, first = request.getfixturevalue(kind), copy(finished, tmp_path / "first")
     ours = track(first, uri)

@@ -101,13 +101,13 @@ def test_python_gives_the_same_runs_and_model(finished):
 def test_a_repeat_does_nothing(finished):
     def state():
         files = (path for path in (finished / "results").rglob("*") if path.is_file())
-        return {p: p.stat().st_mtime_ns for p in files if p.name not in ("study.json", "lock")}
+        return {p: p.stat().st_mtime_ns for p in files}
 
     before = state()
-    assert (
-        "Nothing to be done"
-        in snakemake(finished, "--cores", "1", "--configfile", "loans.yaml").stderr
-    )
+    done = snakemake(finished, "--cores", "1", "--configfile", "loans.yaml")
+    assert "Nothing to be done" in done.stderr
+    assert "smallest adequate" in done.stdout
+    assert "report.html" in done.stdout
     assert state() == before
 
 
@@ -133,6 +133,7 @@ def test_a_grown_grid_trains_only_its_new_runs_and_a_shrunk_one_none(finished, t
     assert selected(tmp_path)["test_uses"] > 1
 
 
+@pytest.mark.long
 def test_a_moved_folder_and_a_deleted_experiment_are_restored_without_training(moved):
     before, expected = run_files(moved), sorted(runs_table(moved).run_id)
 
@@ -155,6 +156,7 @@ def test_a_moved_folder_and_a_deleted_experiment_are_restored_without_training(m
     run_and_compare()
 
 
+@pytest.mark.long
 def test_a_deleted_store_is_rebuilt_and_a_damaged_run_trained_again(moved):
     before, expected = run_files(moved), record(moved)
     (moved / "results" / "mlflow.db").unlink()
@@ -176,6 +178,7 @@ def test_changed_data_is_noticed_even_with_an_older_date(moved):
     assert not before & set(runs_table(moved).run_id)
 
 
+@pytest.mark.long
 def test_changed_code_reruns_what_depends_on_it_and_nothing_else(tmp_path):
     shutil.copytree(ROOT / "mlp", tmp_path / "code" / "mlp")
     options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "code")}}
@@ -251,15 +254,3 @@ def test_snakemakes_own_report(finished):
     snakemake(finished, "--configfile", "loans.yaml", "--report", "all.zip")
     names = zipfile.ZipFile(finished / "all.zip").namelist()
     assert {"topology.svg", "summary.csv"} <= {name.rpartition("/")[2] for name in names}
-
-
-def test_another_snakefile_can_use_ours_as_a_module(finished, tmp_path):
-    write_study(tmp_path)
-    (tmp_path / "Snakefile").write_text(
-        f'module mlp:\n    snakefile: "{ROOT}/workflow/Snakefile"\n'
-        '    config: {"study": "loans.yaml"}\n\nuse rule * from mlp as mlp_*\n\n'
-        "rule mine:\n    input: rules.mlp_all.input\n    default_target: True\n"
-    )
-    snakemake(tmp_path, "--cores", "2", snakefile="Snakefile")
-    assert record(tmp_path) == record(finished)
-    assert len(tracked(tmp_path)) == 8

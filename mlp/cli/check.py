@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mlp import grid
 from mlp.cli.output import note_ages
+from mlp.config import grid
 from mlp.config.loading import read_study
 from mlp.data.files.sources import fetch
 from mlp.data.preparation import prepare
@@ -17,7 +17,7 @@ def check(study: Path, as_json: bool) -> int:
     keys = read_study(study)
     grid.require_size(keys)
     note_ages(keys.data)
-    dataset = prepare(read_sources(keys.data, fetch(keys.data)), keys.data, keys.split)
+    dataset = prepare(read_sources(keys.data, keys.split, fetch(keys.data)), keys.data, keys.split)
     described = dataset.describe()
     print(
         json.dumps(described, indent=1, ensure_ascii=False) if as_json else in_words(described),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlp.cli.check import in_words
-from mlp.cli.output import command_line, note_ages
+from mlp.cli.output import note_ages
 from mlp.config.loading import is_url, locate, parse_study
 from mlp.config.study import BUILT_IN
 from mlp.data.dataset import Dataset
@@ -17,8 +17,9 @@ from mlp.data.files.sources import fetch
 from mlp.data.preparation import prepare
 from mlp.data.reading import read_sources
 from mlp.errors import MlpError
-from mlp.files import write_text
-from mlp.provenance import file_name
+from mlp.jobs.messages import command_line
+from mlp.results.provenance import file_name
+from mlp.results.writing import write_text
 from mlp.search import advice
 
 COMMENTS = {
@@ -52,7 +53,7 @@ def init(
     }
     study = locate(parse_study({"data": data, "split": split}), Path())
     note_ages(study.data)
-    tables = read_sources(study.data, fetch(study.data))
+    tables = read_sources(study.data, study.split, fetch(study.data))
     table, test_file = tables[0], len(tables) > 1
     if not (group or time or test_file) and (column := advice.split_column(table)):
         split["column"] = column
@@ -97,7 +98,7 @@ def init(
         "name": name,
         "data": data,
         "split": split,
-        "sweep": advice.sweep(dataset),
+        "sweep": advice.propose_sweep(dataset),
         "select": "simplest",
     }
     write_text(

@@ -94,11 +94,11 @@ def parser() -> argparse.ArgumentParser:
 
     add = command(
         "run",
-        "run a study, or continue it",
+        "run studies, or continue them",
         "loans.yaml --cores 4\n  mlp run loans.yaml --profile slurm -- --jobs 100    (after "
         "--, for Snakemake)",
     )
-    add("study", type=Path, metavar="STUDY")
+    add("studies", type=Path, nargs="+", metavar="STUDY", help="several are also compared")
     add("--cores", "-c", type=_count, metavar="N", help="default: all")
     add("--profile", help="a Snakemake profile: `slurm`, or a folder of your own")
 
@@ -124,7 +124,7 @@ def main() -> None:
         end = given.index("--") if "--" in given else len(given)
         given, passed = given[:end], {"options": given[end + 1 :]}
     arguments = vars(parser().parse_args(given)) | passed
-    from mlp.pipeline.messages import EXPECTED, explain
+    from mlp.jobs.messages import EXPECTED, explain
 
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,13 +1,9 @@
 """What several commands print."""
 
-import os
-import shlex
-import subprocess
 import sys
 
 from mlp.config.loading import is_url
 from mlp.config.study import Data
-from mlp.data.files.download import age_note
 
 
 def note(text: str) -> None:
@@ -17,11 +13,8 @@ def note(text: str) -> None:
 def note_ages(data: Data) -> None:
     """A URL is fetched once, so say how old the copy is."""
     for source in (data.source, data.test_source):
-        if source and is_url(source) and (age := age_note(source)):
-            note(age)
+        if source and is_url(source):
+            from mlp.data.files.download import age_note
 
-
-def command_line(*arguments: object) -> str:
-    """An `mlp` command that can be pasted into this system's shell."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["mlp", *map(str, arguments)])
+            if age := age_note(source):
+                note(age)

@@ -11,8 +11,8 @@ from mlp.data.files.formats import read_chunks
 from mlp.data.files.options import Options
 from mlp.model.intake import Intake
 from mlp.model.predictor import load
-from mlp.spreadsheet import long_csv
-from mlp.workspace import Workspace
+from mlp.results.paths import Workspace
+from mlp.results.spreadsheet import long_csv
 
 CHUNK_CELLS = 2**21
 
@@ -21,7 +21,7 @@ def predict(
     results: Path, source: str, decimal: str | None, day_first: bool | None, **given: Any
 ) -> int:
     model, workspace = load(results), Workspace(results)
-    if workspace.stamp("evaluate").exists() and not workspace.receipt("evaluate").exists():
+    if workspace.signal("unfinished").exists():
         note("the study's latest run has not finished; this model is from an earlier one.")
     if is_url(source) and (age := age_note(source)):
         note(age)

@@ -12,10 +12,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mlp.errors import MlpError, MlpFailure, suggestion
-from mlp.files import read_json
-from mlp.provenance import HIDDEN, redact_address, redact_store
+from mlp.results.paths import RESULTS, Workspace
+from mlp.results.provenance import HIDDEN, redact_address, redact_store
+from mlp.results.writing import read_json
 from mlp.tracking.addresses import local_uri, runs_page
-from mlp.workspace import RESULTS, Workspace
 
 HOST = "127.0.0.1"
 

@@ -11,11 +11,12 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from mlp.config.study import BUILT_IN, Study
+from mlp.config.study import BUILT_IN, Data, Study
 from mlp.errors import MlpError, suggestion
-from mlp.provenance import HIDDEN, redact, redact_address
+from mlp.results.provenance import HIDDEN, redact, redact_address
 
 LARGEST_FILE = 2**20
+DOWNLOADED = ("mnist", "fashion-mnist")
 SECTIONS: dict[str, type[BaseModel]] = {
     key: field.annotation
     for key, field in Study.model_fields.items()
@@ -27,8 +28,43 @@ def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
-def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
-    """The study in a YAML 1.2 file, where `1e-3` is a number and `no` is text."""
+def is_remote(source: str | None) -> bool:
+    return source is not None and (is_url(source) or source in DOWNLOADED)
+
+
+def local_files(data: Data) -> list[Path]:
+    """The files on this machine that a located study reads."""
+    found = []
+    for source in (data.source, data.test_source):
+        if source and not is_url(source) and source not in BUILT_IN:
+            path = Path(source)
+            # IDX images keep their labels in a file beside them.
+            beside = path.parent.glob("*-idx?-ubyte*") if "idx" in path.name else ()
+            inside = (
+                [*path.rglob("*.parquet"), *path.glob("*-idx?-ubyte*")] if path.is_dir() else ()
+            )
+            found += sorted({*beside, *inside}) or [path]
+    return found
+
+
+def read_study(
+    *paths: Path, overrides: Mapping[str, Any] | None = None, must_exist: bool = True
+) -> Study:
+    """The study in these files, each of which overrides the keys of those before it."""
+    keys: dict[str, Any] = {}
+    folders: dict[str, Path] = {}
+    for path, own in [*((path, _read_keys(path)) for path in paths), (paths[-1], overrides or {})]:
+        for key, value in own.items():
+            nested = isinstance(value, Mapping) and isinstance(keys.get(key), dict)
+            keys[key] = {**keys[key], **value} if nested else value
+        if isinstance(own.get("data"), Mapping):
+            folders |= dict.fromkeys(own["data"], path.parent)
+    study = parse_study({"name": paths[-1].stem, **_present(keys)})
+    return locate(study, folders["source"], folders.get("test_source"), must_exist)
+
+
+def _read_keys(path: Path) -> dict[str, Any]:
+    """As YAML 1.2, where `1e-3` is a number and `no` is text."""
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise MlpError(f"{path} is over 1 MB, so it is no study; `mlp init` writes one.")
@@ -45,10 +81,7 @@ def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
         ) from None
     if not isinstance(keys, dict):
         raise MlpError(f"{path} holds no keys, so it is no study; `mlp init` writes one.")
-    for key, value in (overrides or {}).items():
-        nested = isinstance(value, Mapping) and isinstance(keys.get(key), dict)
-        keys[key] = {**keys[key], **value} if nested else value
-    return locate(parse_study({"name": path.stem, **_present(keys)}), path.parent)
+    return keys
 
 
 def parse_study(keys: Mapping[str, Any]) -> Study:
@@ -59,10 +92,12 @@ def parse_study(keys: Mapping[str, Any]) -> Study:
         raise MlpError(redact("\n".join(messages))) from None
 
 
-def locate(study: Study, folder: Path) -> Study:
+def locate(
+    study: Study, folder: Path, test_folder: Path | None = None, must_exist: bool = True
+) -> Study:
     """The study with its data files' paths made absolute, once they are known to exist."""
     paths = {}
-    for key in ("source", "test_source"):
+    for key, home in (("source", folder), ("test_source", test_folder or folder)):
         source = getattr(study.data, key)
         if source is None or (key == "source" and source in BUILT_IN):
             continue
@@ -71,12 +106,15 @@ def locate(study: Study, folder: Path) -> Study:
             # In a message, a space would end the address before all of it was hidden.
             paths[key] = re.sub(r"\s", lambda space: quote(space[0]), source)
             continue
-        path = (folder / Path(source).expanduser()).resolve()
-        if not path.exists():
-            others = [*(BUILT_IN if key == "source" else ()), *(p.name for p in folder.iterdir())]
+        path = (home / Path(source).expanduser()).resolve()
+        if must_exist and not path.exists():
+            others = [
+                *(BUILT_IN if key == "source" else ()),
+                *(p.name for p in path.parent.glob("*")),
+            ]
             raise MlpError(
                 f"data.{key} is {redact_address(source)!r}, but there is no such file in "
-                f"{folder.resolve()}; {suggestion(source, others)}"
+                f"{path.parent}; {suggestion(Path(source).name, others)}"
             )
         paths[key] = str(path)
     return study.model_copy(update={"data": study.data.model_copy(update=paths)})

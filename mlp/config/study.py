@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from mlp import limits
+from mlp.config import limits
 from mlp.errors import MlpError
 from mlp.nn.activations import ACTIVATIONS
 from mlp.nn.losses import LOSSES
@@ -86,8 +86,9 @@ _PAIRS = [pair for pair, entry in LOSSES.items() if entry.tasks and pair not in 
 ActivationName = Literal[*ACTIVATIONS, "step"]  # type: ignore[valid-type]
 SolverName = Literal[*SOLVERS]  # type: ignore[valid-type]
 ScheduleName = Literal[*SCHEDULES]  # type: ignore[valid-type]
-LossName = Literal[*(loss for loss, _ in _PAIRS)]  # type: ignore[valid-type]
-OutputName = Literal[*(output for _, output in _PAIRS)]  # type: ignore[valid-type]
+_LOSSES, _OUTPUTS = zip(*_PAIRS, strict=True)
+LossName = Literal[*_LOSSES]  # type: ignore[valid-type]
+OutputName = Literal[*_OUTPUTS]  # type: ignore[valid-type]
 COLUMN = "a column's name or its number from 1"
 
 
@@ -225,7 +226,9 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if re.match(r"mlflow\.db|(README\.md|mlartifacts)$", self.name, re.IGNORECASE):
+        if re.match(
+            r"mlflow\.db|(README\.md|mlartifacts|comparison\.(html|csv))$", self.name, re.IGNORECASE
+        ):
             raise MlpError(f"name is {self.name!r}, which results/ uses itself; choose another.")
         whole = [solver for solver in self.sweep.solver if not SOLVERS[solver].can_pause]
         if self.search == "halving" and whole:

@@ -1,5 +1,6 @@
 """A table after checking and splitting, and how it is stored between stages."""
 
+import hashlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from mlp.data import columns
+from mlp.data.checks.copies import row_digests
 from mlp.data.table import Finding
 from mlp.data.target import Target
 from mlp.errors import MlpError
-from mlp.files import replacing
 from mlp.nn.activations import Array
+from mlp.results.writing import replacing
 
 
 @dataclass(frozen=True)
@@ -59,21 +61,27 @@ class Part:
     def __len__(self) -> int:
         return len(self.at)
 
+    def validates(self, fold: int) -> Array:
+        """Which rows validate in this fold. In one with a negative number, none does."""
+        return np.asarray((self.fold == fold) & (fold >= 0))
+
+    def digest(self) -> str:
+        content = hashlib.sha256(row_digests(self.frame, str)[self.at].tobytes())
+        content.update(self.y.tobytes())
+        return content.hexdigest()
+
     def new(self) -> Self:
         """Without the rows that training has seen."""
         return type(self)(self.frame, *(a[~self.recurs] for a in list(vars(self).values())[1:]))
 
     def save(self, path: Path) -> None:
         """As one Arrow file, which a reader maps into memory without a copy."""
-        features = [pa.array(column.values[self.at]) for _, column in self.frame.items()]
-        names = [f"x:{name}" for name in self.frame.columns]
         notes = {key: getattr(self, key) for key in ("row", "fold", "unit", "recurs")}
         answers = (
             {"y": self.y} if self.y.ndim == 1 else {f"y:{i}": y for i, y in enumerate(self.y.T)}
         )
-        table = pa.table(
-            [*features, *notes.values(), *answers.values()], [*names, *notes, *answers]
-        )
+        features = {f"x:{name}": column.values[self.at] for name, column in self.frame.items()}
+        table = pa.table(features | notes | answers)
         with replacing(path) as scratch, pa.ipc.new_file(scratch, table.schema) as writer:
             writer.write_table(table)
 

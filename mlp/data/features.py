@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.checks.ids import find_counter, find_group, find_text
 from mlp.data.checks.leaks import find_leaks
 from mlp.data.columns import Category, Type

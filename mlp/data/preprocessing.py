@@ -64,15 +64,26 @@ class Preprocessor:
         return self
 
     @property
+    def n_dense(self) -> int:
+        return len(self.arrays["marked"]) + int(self.arrays["marked"].sum())
+
+    @property
     def n_inputs(self) -> int:
-        one_hot = sum(len(levels) + self.rare[name] for name, levels in self.levels.items())
-        return len(self.arrays["marked"]) + int(self.arrays["marked"].sum()) + one_hot
+        return self.n_dense + sum(len(own) + self.rare[name] for name, own in self.levels.items())
 
     def transform(self, frame: pd.DataFrame, at: Array) -> Iterator[Array]:
         """The float32 inputs of the rows `at`, in chunks of (rows, n_inputs)."""
+        for dense, places in self.encode(frame, at):
+            x = np.pad(dense, ((0, 0), (0, self.n_inputs - self.n_dense + 1)))
+            np.put_along_axis(x, places, 1, axis=1)
+            yield x[:, :-1]
+
+    def encode(self, frame: pd.DataFrame, at: Array) -> Iterator[tuple[Array, Array]]:
+        """In chunks: the dense inputs, and for each category its input that is 1, or else -1."""
         arrays = self.arrays
         for chunk in _chunks(frame, at, self.n_inputs):
-            x = np.zeros((len(chunk), self.n_inputs), np.float32)
+            x = np.empty((len(chunk), self.n_dense), np.float32)
+            places = np.empty((len(chunk), len(self.levels)), np.int32)
             values = self._measures(chunk)
             gaps = self._centre(values)
             if "knots" in arrays:
@@ -86,13 +97,12 @@ class Preprocessor:
             start, end = values.shape[1], values.shape[1] + arrays["marked"].sum()
             np.clip(values, -FARTHEST, FARTHEST, out=x[:, :start], casting="same_kind")
             x[:, start:end] = gaps[:, arrays["marked"]]
-            for name, levels in self.levels.items():
-                column = chunk[name].array
-                place = pd.Index(levels, dtype="str").get_indexer(column.categories)[column.codes]
-                lit = (place >= 0) | self.rare[name]
-                x[np.flatnonzero(lit), end + np.where(place < 0, len(levels), place)[lit]] = 1
+            for number, (name, levels) in enumerate(self.levels.items()):
+                column, other = chunk[name].array, end + len(levels) if self.rare[name] else -1
+                own = pd.Index(levels, dtype="str").get_indexer(column.categories)
+                places[:, number] = np.where(own < 0, other, end + own)[column.codes]
                 end += len(levels) + self.rare[name]
-            yield x
+            yield x, places
 
     def had_gaps(self, name: str) -> bool:
         if isinstance(found := self.schema.types[name], Category):

@@ -10,6 +10,7 @@ from pandas.api.types import union_categoricals
 from mlp.config.study import BUILT_IN, Data, Split
 from mlp.data.checks.totals import find_totals
 from mlp.data.columns import Category, Cells, Date, Number, Type
+from mlp.data.compacting import LARGE_BYTES, Compactor
 from mlp.data.decoding import Decoder
 from mlp.data.files.builtin import built_in
 from mlp.data.files.formats import read_table
@@ -21,16 +22,24 @@ from mlp.errors import MlpError, listing
 REMEDY = "list it under data.missing, or list the column under data.categorical or data.drop"
 
 
-def read_sources(data: Data, sources: list[str]) -> list[Table]:
+def read_sources(data: Data, split: Split, sources: list[str]) -> list[Table]:
     references = (*data.target, *data.drop, *data.keep, *data.categorical)
     options = Options(
         expected=tuple(map(str, references)),
         **data.model_dump(include={"sheet", "header", "separator", "encoding"}),
     )
     source, *tests = sources
-    table = built_in(source) if source in BUILT_IN else read_table(Path(source), options)
+    own = options
+    if source not in BUILT_IN and data.decimal != "," and _is_large(Path(source)):
+        roles = filter(None, (*references, *data.dates, split.group, split.time, split.column))
+        own = replace(options, compact=Compactor(tuple(roles), list(map(str, data.missing))))
+    table = built_in(source) if source in BUILT_IN else read_table(Path(source), own)
     options = replace(options, expected=tuple(table.frame.columns))
     return [table, *(read_table(Path(test), options) for test in tests)]
+
+
+def _is_large(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > LARGE_BYTES
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.columns import Category, Cells, Duration, Number, Type
 from mlp.data.columns.categories import NUMBER, loose
 from mlp.data.columns.cells import NO_NUMBER

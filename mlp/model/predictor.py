@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlp.config.grid import Setting
 from mlp.data.dataset import Schema
 from mlp.data.files.memory import from_arrays
 from mlp.errors import MlpError
-from mlp.files import read_json, write_json, writing
-from mlp.grid import Setting
 from mlp.model.intake import Intake
 from mlp.model.migration import migrated
 from mlp.nn.activations import Array
-from mlp.provenance import FORMAT, require_known_format
+from mlp.results.provenance import FORMAT, file_digest, require_known_format
+from mlp.results.writing import read_json, write_json, writing
 from mlp.search.scaling import Scaling
+
+WEIGHTS = ("weights.npy", "weights.new.npy")
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,11 +115,18 @@ class Model:
         return decided
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        with writing(Path(folder) / "weights.npy") as file:
+        """A kill at any moment leaves the old model or the new: the new weights wait under another
+        name until model.json, which names them by their digest, has been replaced."""
+        final, waiting = (Path(folder) / name for name in WEIGHTS)
+        with suppress(OSError, ValueError):  # Finish a save that was killed before its last step.
+            if file_digest(waiting) == read_json(Path(folder) / "model.json").get("weights"):
+                waiting.replace(final)
+        with writing(waiting) as file:
             np.save(file, self.weights)
         content = {"format": FORMAT, "setting": vars(self.setting), **self.scaling.to_json()}
-        content["text_classes"] = self.text_classes
+        content |= {"text_classes": self.text_classes, "weights": file_digest(waiting)}
         write_json(Path(folder) / "model.json", content)
+        waiting.replace(final)
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -127,14 +136,17 @@ def load(folder: str | os.PathLike[str]) -> Model:
     try:
         content = read_json(place / "model.json")
         require_known_format(content["format"], place)
-        weights = np.load(place / "weights.npy", allow_pickle=False)
+        files = [place / name for name in WEIGHTS if (place / name).exists()]
+        # Format 1 has no digest.
+        named = [file for file in files if content.get("weights") in (None, file_digest(file))]
+        weights = np.load(named[0], allow_pickle=False)
         content = migrated(content)
         setting, scaling = Setting(**content["setting"]), Scaling.from_json(content)
         return Model(setting, scaling, weights, content["text_classes"])
     except MlpError:
         raise
-    except (OSError, ValueError, KeyError, EOFError):
+    except (OSError, ValueError, LookupError, EOFError):
         raise MlpError(
             f"{folder} holds no whole model; name a study's results folder, such as "
-            "results/NAME, after `mlp run` has finished."
+            "results/NAME, after `mlp run` has finished. That also mends a damaged one."
         ) from None

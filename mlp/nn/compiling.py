@@ -12,11 +12,11 @@ import numba
 from filelock import FileLock
 from numba.core import event
 
-from mlp.provenance import code_digest
+from mlp.results.provenance import code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 JIT = not numba.config.DISABLE_JIT
-NOTICE = "Compiling the engine for this machine. It takes some seconds, once for each precision."
+NOTICE = "mlp: progress: Compiling the engine. It takes some seconds, once for each precision."
 # Compiled code allocates nothing, so it needs no reference counts, and it lets other threads run.
 OPTIONS: Any = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A last collection over all of Numba's objects would take as long as a small sweep.
@@ -54,7 +54,7 @@ def prepare(calls: Sequence[tuple[Any, ...]]) -> None:
             function.compile(tuple(map(numba.typeof, arguments)))
 
 
-class _Notice(event.Listener):
+class _Notice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, event: object) -> None:

@@ -17,7 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from mlp.nn.activations import Array
-from mlp.report.sweep import number
+from mlp.report.view import number
 
 # Okabe and Ito's palette, which stays distinct under the common colour blindnesses.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]

@@ -11,13 +11,13 @@ from mlp.nn.activations import Array
 from mlp.report import canvas
 from mlp.report.canvas import COLOURS, INK, Picture
 from mlp.report.network_figures import mosaic
-from mlp.report.sweep import Sweep, label, number
+from mlp.report.view import SweepView, label, number
 
 MISTAKES = 10
 DOTS = 2000
 
 
-def model_figures(sweep: Sweep) -> Iterator[Picture]:
+def model_figures(sweep: SweepView) -> Iterator[Picture]:
     outcome = sweep.outcome
     yield _learning(sweep)
     if len(outcome.test) and outcome.task.kind == "classes":
@@ -37,7 +37,7 @@ def model_figures(sweep: Sweep) -> Iterator[Picture]:
         yield from _residuals(sweep)
 
 
-def _learning(sweep: Sweep) -> Picture:
+def _learning(sweep: SweepView) -> Picture:
     result, ax = sweep.outcome.result(sweep.outcome.chosen), canvas.axes()
     places = canvas.thinned(result.epochs)
     names = (
@@ -67,14 +67,14 @@ def _learning(sweep: Sweep) -> Picture:
     return canvas.picture("learning", ax, caption)
 
 
-def _counts(sweep: Sweep) -> Array:
+def _counts(sweep: SweepView) -> Array:
     """(true, predicted) counts on the test rows."""
     y, size = sweep.outcome.test.y.astype(int), sweep.outcome.task.size
     pairs = y * size + sweep.outcome.test_outputs.argmax(1)
     return np.bincount(pairs[y >= 0], minlength=size * size).reshape(size, size)
 
 
-def _confusion(sweep: Sweep) -> Picture:
+def _confusion(sweep: SweepView) -> Picture:
     counts, names = _counts(sweep), [label(name, 14) for name in sweep.outcome.data["classes"]]
     ax = canvas.axes((canvas.SIZE[0], 3.5 if len(names) < 8 else 4.4))
     shares = counts / counts.sum(1, keepdims=True).clip(1)
@@ -103,7 +103,7 @@ def _confusion(sweep: Sweep) -> Picture:
     )
 
 
-def _residuals(sweep: Sweep) -> Iterator[Picture]:
+def _residuals(sweep: SweepView) -> Iterator[Picture]:
     outcome = sweep.outcome
     step = -(-len(outcome.test) // DOTS)
     for index, name in enumerate(outcome.data["target"][:4]):
@@ -130,7 +130,7 @@ def _residuals(sweep: Sweep) -> Iterator[Picture]:
         )
 
 
-def class_table(sweep: Sweep) -> pd.DataFrame:
+def class_table(sweep: SweepView) -> pd.DataFrame:
     """Test figures for each class or label, or for each of several values."""
     outcome = sweep.outcome
     outputs, y = outcome.test_outputs, outcome.test.y
@@ -160,7 +160,7 @@ def class_table(sweep: Sweep) -> pd.DataFrame:
     )
 
 
-def _worst(sweep: Sweep) -> Array:
+def _worst(sweep: SweepView) -> Array:
     """Places of the test rows that the model is furthest off on."""
     outputs, y = sweep.outcome.test_outputs, sweep.outcome.test.y
     if sweep.outcome.task.kind == "classes":
@@ -173,7 +173,7 @@ def _worst(sweep: Sweep) -> Array:
     return found
 
 
-def mistakes_table(sweep: Sweep) -> pd.DataFrame:
+def mistakes_table(sweep: SweepView) -> pd.DataFrame:
     outcome = sweep.outcome
     worst = _worst(sweep)
     outputs, y = outcome.test_outputs[worst], outcome.test.y[worst]

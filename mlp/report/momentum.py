@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlp.report.sweep import Sweep, counted, network, number
+from mlp.report.view import SweepView, counted, network, number
 
 SAME_PACE, SAME_STEP = 1.3, 1.55
 """Epoch counts, and step lengths, within these ratios count as the same."""
@@ -14,14 +14,14 @@ SAME_PACE, SAME_STEP = 1.3, 1.55
 
 @dataclass(frozen=True)
 class Momenta:
-    """`table` has a row of `Sweep.summary` for each momentum, at its best learning rate."""
+    """`table` has a row of `SweepView.summary` for each momentum, at its best learning rate."""
 
     table: pd.DataFrame
     common_loss: float
     sentences: list[str]
 
 
-def compare_momenta(sweep: Sweep) -> Momenta | None:
+def compare_momenta(sweep: SweepView) -> Momenta | None:
     """On the selected topology, with the other keys as selected. None if momentum is not swept."""
     having = sweep.summary.dropna(subset="momentum")
     if having.momentum.nunique() < 2:

@@ -12,15 +12,14 @@ from mlp.model.predictor import Model
 from mlp.nn.activations import Array
 from mlp.report import canvas
 from mlp.report.canvas import COLOURS, MARKERS, Picture
-from mlp.report.sweep import Sweep, label
-from mlp.search.folds import read_fold
+from mlp.report.view import SweepView, label
 
 MOST_PANELS = 8
 DOTS = 600
 MESH = 160
 
 
-def network_figures(sweep: Sweep) -> Iterator[Picture]:
+def network_figures(sweep: SweepView) -> Iterator[Picture]:
     schema, task = sweep.outcome.scaling(0).inputs.schema, sweep.outcome.task
     kinds = [found.kind for found in schema.types.values()]
     if schema.image:
@@ -47,7 +46,7 @@ def network_figures(sweep: Sweep) -> Iterator[Picture]:
         yield canvas.picture(figure, axes[0], caption)
 
 
-def _side_by_side(sweep: Sweep) -> list[tuple[str, Model]]:
+def _side_by_side(sweep: SweepView) -> list[tuple[str, Model]]:
     few = len(sweep.summary) <= MOST_PANELS
     rows = (sweep.summary if few else sweep.best_of(["hidden"])).query("diverged == 0")
     picked = canvas.spread(len(rows), MOST_PANELS)
@@ -66,7 +65,7 @@ def _side_by_side(sweep: Sweep) -> list[tuple[str, Model]]:
     return found
 
 
-def _snapshots(sweep: Sweep) -> list[tuple[str, Model]]:
+def _snapshots(sweep: SweepView) -> list[tuple[str, Model]]:
     from mlp.search.runner import replay  # Loading the engine would slow every other report.
 
     outcome = sweep.outcome
@@ -74,7 +73,7 @@ def _snapshots(sweep: Sweep) -> list[tuple[str, Model]]:
     model, best = outcome.model(result), result.best_epoch
     # Only the early epochs are trained again; the best weights are on file.
     epochs = sorted({0, max(1, best // 25), max(1, best // 5)} - {best})
-    weights = replay(result.run, read_fold(outcome.workspace.fold(result.run.fold)), epochs)
+    weights = replay(result.run, outcome.folds.fold(result.run.fold), epochs)
     stages = [*zip(epochs, weights, strict=True), (best, model.weights)]
     return [(f"epoch {epoch:,}", replace(model, weights=own)) for epoch, own in stages]
 
@@ -135,7 +134,7 @@ def mosaic(ax: Axes, flat: Array, shape: list[int], columns: int, signed: bool) 
     ax.set(yticks=[], xticks=[], frame_on=False)
 
 
-def _weights(sweep: Sweep, shape: list[int]) -> Picture:
+def _weights(sweep: SweepView, shape: list[int]) -> Picture:
     stages, tiles = _snapshots(sweep), []
     for _, model in stages:
         network = model.setting.network(model.scaling.task, model.scaling.inputs.n_inputs)

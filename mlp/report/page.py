@@ -4,30 +4,37 @@ import io
 import os
 import platform
 import shlex
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from ruamel.yaml import YAML
 
-from mlp.files import write_text
-from mlp.outcome import Outcome
 from mlp.report import canvas, sweep_figures
 from mlp.report.model_figures import class_table, mistakes_table, model_figures
 from mlp.report.momentum import Momenta, compare_momenta
 from mlp.report.network_figures import network_figures
 from mlp.report.review import review
-from mlp.report.sweep import Sweep, number
 from mlp.report.verdict import verdict
+from mlp.report.view import SweepView, number
+from mlp.results.outcome import Outcome
+from mlp.results.writing import write_text
 
 LISTED_SETTINGS = 1000
+PACKAGES = ("mlp", "numpy", "numba", "scipy", "pandas", "snakemake", "mlflow")
+
+
+def template(name: str) -> Template:
+    loader = PackageLoader("mlp.report")
+    options: Any = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True}
+    return Environment(loader=loader, **options).get_template(name)
 
 
 def write_report(outcome: Outcome) -> list[str]:
     """Write report.html, figures/ and study.yaml. Returns the verdict."""
-    sweep, folder = Sweep(outcome), outcome.workspace.folder
+    sweep, folder = SweepView(outcome), outcome.workspace.folder
     sentences, momenta = verdict(sweep), compare_momenta(sweep)
     with canvas.theme():
         figures = {
@@ -41,13 +48,7 @@ def write_report(outcome: Outcome) -> list[str]:
         for picture in pictures:
             write_text(folder / "figures" / f"{picture.name}.svg", picture.svg)
     study = _study_text(outcome)
-    environment = Environment(
-        loader=PackageLoader("mlp.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    page = template("page.html").render(
         outcome=outcome,
         data=outcome.data,
         sweep=sweep,
@@ -62,10 +63,7 @@ def write_report(outcome: Outcome) -> list[str]:
         study=study,
         command=shlex.join(["mlp", "run", str(folder / "study.yaml")]),
         versions={"Python": platform.python_version()}
-        | {
-            name: version(name)
-            for name in ("mlp", "numpy", "scipy", "pandas", "snakemake", "mlflow")
-        },
+        | {name: found.version for name in PACKAGES for found in distributions(name=name)},
     )
     write_text(folder / "study.yaml", study)
     write_text(folder / "report.html", page)
@@ -91,7 +89,7 @@ def _study_text(outcome: Outcome) -> str:
     return text.getvalue()
 
 
-def _momentum_table(sweep: Sweep, momenta: Momenta) -> pd.DataFrame:
+def _momentum_table(sweep: SweepView, momenta: Momenta) -> pd.DataFrame:
     table = momenta.table
     return pd.DataFrame(
         {
@@ -111,7 +109,7 @@ def _momentum_table(sweep: Sweep, momenta: Momenta) -> pd.DataFrame:
     )
 
 
-def _settings_table(sweep: Sweep) -> dict[str, Any]:
+def _settings_table(sweep: SweepView) -> dict[str, Any]:
     """Each cell is its text and the number that it sorts by, if any."""
     rows = sweep.summary.sort_values(["unfit", "val_score", "weights"], kind="stable")
     rows = rows[(rows.reset_index().index < LISTED_SETTINGS) | rows.selected.to_numpy()]

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from mlp.config.grid import shown
 from mlp.errors import listing
-from mlp.grid import shown
-from mlp.report.sweep import Sweep, counted
+from mlp.report.view import SweepView, counted
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Advice:
     lines: str
 
 
-def review(sweep: Sweep) -> list[Advice]:
+def review(sweep: SweepView) -> list[Advice]:
     checks = (_edges, _diverged, _unfinished, _flat_units, _overfitting, _missed_class)
     return [advice for check in checks for advice in check(sweep)]
 
@@ -25,7 +25,7 @@ def _line(key: str, values: Iterable[object]) -> str:
     return f"sweep:\n  {key}: [{', '.join(map(shown, dict.fromkeys(values)))}]"
 
 
-def _slower(sweep: Sweep, rate: float) -> str:
+def _slower(sweep: SweepView, rate: float) -> str:
     """The learning rates, with a third of `rate` in place of it and of any above."""
     rates = sweep.summary.learning_rate.dropna()
     return _line(
@@ -33,7 +33,7 @@ def _slower(sweep: Sweep, rate: float) -> str:
     )
 
 
-def _edges(sweep: Sweep) -> Iterator[Advice]:
+def _edges(sweep: SweepView) -> Iterator[Advice]:
     grid, summary, chosen = sweep.outcome.study.sweep, sweep.summary, sweep.chosen
     setting, ties = sweep.setting(chosen), summary[summary.tie]
     if len(grid.hidden) > 1 and setting.layers and chosen.weights == summary.weights.max():
@@ -74,7 +74,7 @@ def _edges(sweep: Sweep) -> Iterator[Advice]:
         )
 
 
-def _diverged(sweep: Sweep) -> Iterator[Advice]:
+def _diverged(sweep: SweepView) -> Iterator[Advice]:
     lost = sweep.runs[sweep.runs.status == "diverged"]
     if not len(lost):
         return
@@ -94,7 +94,7 @@ def _diverged(sweep: Sweep) -> Iterator[Advice]:
     yield Advice("Runs diverged", text, lines)
 
 
-def _unfinished(sweep: Sweep) -> Iterator[Advice]:
+def _unfinished(sweep: SweepView) -> Iterator[Advice]:
     runs = sweep.runs
 
     def gaining(run_id: str) -> bool:
@@ -118,7 +118,7 @@ def _unfinished(sweep: Sweep) -> Iterator[Advice]:
         )
 
 
-def _flat_units(sweep: Sweep) -> Iterator[Advice]:
+def _flat_units(sweep: SweepView) -> Iterator[Advice]:
     runs = sweep.runs[sweep.runs.status != "diverged"]
     dying = runs.activation.isin(["relu", "softplus"])
     for flat, state in (
@@ -141,7 +141,7 @@ def _flat_units(sweep: Sweep) -> Iterator[Advice]:
         yield Advice(f"Units are {state}", text, lines)
 
 
-def _overfitting(sweep: Sweep) -> Iterator[Advice]:
+def _overfitting(sweep: SweepView) -> Iterator[Advice]:
     if sweep.part != "validation":
         return
     chosen, result = sweep.chosen, sweep.outcome.result(sweep.outcome.chosen)
@@ -168,7 +168,7 @@ def _overfitting(sweep: Sweep) -> Iterator[Advice]:
         )
 
 
-def _missed_class(sweep: Sweep) -> Iterator[Advice]:
+def _missed_class(sweep: SweepView) -> Iterator[Advice]:
     balanced = "balanced" in sweep.outcome.study.sweep.class_weight
     if sweep.metric == "balanced_error" and not balanced and sweep.chosen.val_score > 0.25:
         text = (

@@ -11,13 +11,13 @@ from matplotlib.colors import Normalize
 from mlp.report import canvas
 from mlp.report.canvas import COLOURS, GLYPHS, INK, MARKERS, Picture
 from mlp.report.momentum import Momenta
-from mlp.report.sweep import Sweep, label
+from mlp.report.view import SweepView, label
 
 FEW_TOPOLOGIES = 10
 
 
-def size_figures(sweep: Sweep) -> Iterator[Picture]:
-    yield _topology(sweep)
+def size_figures(sweep: SweepView) -> Iterator[Picture]:
+    yield topology_figure(sweep)
     if sweep.part == "validation":
         yield _generalization(sweep)
 
@@ -52,13 +52,13 @@ def _weights_axis(ax: Axes, runs: pd.DataFrame, column: str) -> None:
         )
 
 
-def _depths(sweep: Sweep) -> str:
+def _depths(sweep: SweepView) -> str:
     depths = sorted(set(sweep.summary.depth))
     told = ", ".join(f"{GLYPHS[depth % len(GLYPHS)]}\xa0{depth or 'none'}" for depth in depths)
     return f" Hidden layers: {told}." if len(depths) > 1 else ""
 
 
-def _topology(sweep: Sweep) -> Picture:
+def topology_figure(sweep: SweepView) -> Picture:
     ax, cells = canvas.axes(), sweep.best_of(["hidden", "momentum"])
     runs = sweep.runs_of(cells).join(cells.depth, on="setting")
     groups = list(runs.groupby("momentum", dropna=False))
@@ -101,7 +101,7 @@ def _topology(sweep: Sweep) -> Picture:
     return canvas.picture("topology", ax, caption)
 
 
-def _generalization(sweep: Sweep) -> Picture:
+def _generalization(sweep: SweepView) -> Picture:
     ax, cells = canvas.axes(), sweep.best_of(["hidden"])
     runs = sweep.runs_of(cells).join(cells.depth, on="setting")
     _over_weights(ax, runs, "train_error", COLOURS[0], "training")
@@ -117,7 +117,7 @@ def _generalization(sweep: Sweep) -> Picture:
     return canvas.picture("generalization", ax, caption + _depths(sweep))
 
 
-def _heat_map(sweep: Sweep) -> Picture:
+def _heat_map(sweep: SweepView) -> Picture:
     cells = sweep.best_of(["hidden", "momentum"], sweep.summary.dropna(subset="momentum"))
     order = cells.sort_values(["depth", "weights"]).hidden.unique()
     cells = cells.assign(shade=cells.val_score.where(cells.diverged == 0))
@@ -158,7 +158,7 @@ def _heat_map(sweep: Sweep) -> Picture:
     return canvas.picture("heatmap", ax, caption)
 
 
-def _curves(sweep: Sweep, rows: pd.DataFrame, key: str, column: int = 1) -> Axes:
+def _curves(sweep: SweepView, rows: pd.DataFrame, key: str, column: int = 1) -> Axes:
     """The first seed's validation curve for each of these settings."""
     ax, seen = canvas.axes(), []
     for at, colour in zip(rows.index, canvas.palette(len(rows)), strict=True):
@@ -184,7 +184,7 @@ def _curves(sweep: Sweep, rows: pd.DataFrame, key: str, column: int = 1) -> Axes
     return ax
 
 
-def momentum_figures(sweep: Sweep, momenta: Momenta) -> Iterator[Picture]:
+def momentum_figures(sweep: SweepView, momenta: Momenta) -> Iterator[Picture]:
     yield _heat_map(sweep)
     ax = _curves(sweep, momenta.table, "momentum")
     ax.axhline(momenta.common_loss, color=INK, linestyle=":", linewidth=1)
@@ -195,7 +195,7 @@ def momentum_figures(sweep: Sweep, momenta: Momenta) -> Iterator[Picture]:
     yield canvas.picture("momentum", ax, caption)
 
 
-def key_figures(sweep: Sweep) -> Iterator[Picture]:
+def key_figures(sweep: SweepView) -> Iterator[Picture]:
     """For each other swept key: its settings' errors, and how training goes at each value."""
     for key in sweep.outcome.swept:
         if key in ("hidden", "momentum"):
@@ -231,7 +231,7 @@ def key_figures(sweep: Sweep) -> Iterator[Picture]:
             )
 
 
-def gradient_figure(sweep: Sweep) -> Iterator[Picture]:
+def gradient_figure(sweep: SweepView) -> Iterator[Picture]:
     """Only for networks deep enough for the gradient to fade."""
     depth = sweep.summary.depth.max()
     if depth < 3:

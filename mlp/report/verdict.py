@@ -1,17 +1,17 @@
 """The answer in a few sentences, each computed from the numbers."""
 
 from mlp.errors import listing
-from mlp.report.sweep import Sweep, counted, network
+from mlp.report.view import SweepView, counted, network
 
 AGAINST = {"better": "beats", "tie": "cannot be told from", "worse": "is worse than"}
 
 
-def verdict(sweep: Sweep) -> list[str]:
+def verdict(sweep: SweepView) -> list[str]:
     """The first sentence is the headline."""
     return [*_choice(sweep), *_ties(sweep), *_test(sweep)]
 
 
-def _choice(sweep: Sweep) -> list[str]:
+def _choice(sweep: SweepView) -> list[str]:
     chosen, outcome = sweep.chosen, sweep.outcome
     setting = sweep.setting(chosen)
     others = [
@@ -38,7 +38,7 @@ def _choice(sweep: Sweep) -> list[str]:
     ]
 
 
-def _ties(sweep: Sweep) -> list[str]:
+def _ties(sweep: SweepView) -> list[str]:
     summary, chosen, best = sweep.summary, sweep.chosen, sweep.best
     own = f"Its {sweep.score_name} is {sweep.score(chosen.val_score)}"
     if len(summary) == 1:
@@ -67,7 +67,7 @@ def _ties(sweep: Sweep) -> list[str]:
     return sentences
 
 
-def _test(sweep: Sweep) -> list[str]:
+def _test(sweep: SweepView) -> list[str]:
     selected, rows = sweep.outcome.selected, len(sweep.outcome.test)
     if selected["test_error"] is None:
         lack = (

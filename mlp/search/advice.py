@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mlp import grid
+from mlp.config import grid
 from mlp.config.loading import parse_study
 from mlp.data.columns.categories import loose
 from mlp.data.dataset import Dataset
@@ -68,7 +68,7 @@ def folds(table: Table, dataset: Dataset, split: dict[str, Any]) -> int | None:
     return min(5, units) if units > 2 and (rows < FOLDS_BELOW or units < 100) else None
 
 
-def sweep(dataset: Dataset) -> dict[str, Any]:
+def propose_sweep(dataset: Dataset) -> dict[str, Any]:
     """The widest grid that fits the budget."""
     part, target = dataset.development, dataset.schema.target
     inputs = sum(

@@ -5,8 +5,8 @@ They order the queue and size a cluster's jobs. None of them can change a result
 
 from collections.abc import Iterable
 
-from mlp import limits
-from mlp.grid import Setting
+from mlp.config import limits
+from mlp.config.grid import Setting
 from mlp.nn.solvers import SOLVERS
 from mlp.search.folds import Shape
 
@@ -27,6 +27,6 @@ def run_bytes(setting: Setting, shape: Shape) -> int:
 
 
 def require_room(settings: Iterable[Setting], shape: Shape) -> None:
-    for setting in settings:
-        needed = run_bytes(setting, shape)
-        limits.require_memory(needed, f"sweep.hidden {setting.hidden}", "use smaller layers.")
+    largest = max(settings, key=lambda setting: run_bytes(setting, shape))
+    what = f"sweep.hidden {largest.hidden}"
+    limits.require_memory(run_bytes(largest, shape), what, "use smaller layers.")

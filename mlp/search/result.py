@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlp.grid import Run
+from mlp.config.grid import Run
 from mlp.nn.activations import Array
 from mlp.nn.state import RUNNING, STATUSES, VAL_ERROR, VAL_LOSS, TrainingState
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mlp.grid import Run
+from mlp.config.grid import Run
 from mlp.nn.activations import Array
 from mlp.nn.minimizers import minimize
 from mlp.nn.solvers import SOLVERS
@@ -17,7 +17,7 @@ from mlp.nn.state import RUNNING, SCHEDULES, Recipe, TrainingState
 from mlp.nn.threads import check_cancelled, in_threads
 from mlp.nn.training import Trainer, divergence_ceiling, seeded_orders
 from mlp.search.cost import epoch_seconds
-from mlp.search.folds import Fold
+from mlp.search.folds import Fold, Shape
 from mlp.search.result import Result
 
 CHECKPOINT_SECONDS = 45.0
@@ -25,7 +25,8 @@ CHECKPOINT_SECONDS = 45.0
 
 def train_all(
     runs: Sequence[Run],
-    folds: Mapping[int, Fold],
+    shapes: Mapping[int, Shape],
+    fold: Callable[[int], Fold],
     cores: int,
     until: float = math.inf,
     resume: Callable[[Run], TrainingState | None] = lambda run: None,
@@ -36,7 +37,7 @@ def train_all(
 
     The callbacks are called from the training threads. `progress` gets the share that is done.
     """
-    costs = {run.id: epoch_seconds(run.setting, folds[run.fold].shape) for run in runs}
+    costs = {run.id: epoch_seconds(run.setting, shapes[run.fold]) for run in runs}
     lasts = {run.id: min(until, run.setting.epochs) for run in runs}
     total, going, ended = sum(costs[key] * lasts[key] for key in costs), {}, 0.0
 
@@ -59,15 +60,16 @@ def train_all(
                 checkpoint(Result(run, trainer.state()))
                 saved = time.monotonic()
 
-        return _train(run, folds[run.fold], until, resume(run), on_spell)
+        return _train(run, fold(run.fold), until, resume(run), on_spell)
 
-    longest_first = sorted(runs, key=lambda run: -costs[run.id] * lasts[run.id])
+    # A fold at a time, so that few need be in memory; within it, the longest runs first.
+    queue = sorted(runs, key=lambda run: (run.fold, -costs[run.id] * lasts[run.id]))
     # BLAS threads in SciPy's minimizers could change the order of their sums.
     minimizing = any(SOLVERS[run.setting.solver].minimizer for run in runs)
     if minimizing:
         import scipy.optimize  # noqa: F401 - its BLAS must be loaded before it can be limited
     with threadpool_limits(1) if minimizing else nullcontext():
-        for result in in_threads(train, longest_first, cores):
+        for result in in_threads(train, queue, cores):
             going.pop(result.run.id, None)
             ended += costs[result.run.id] * lasts[result.run.id]
             yield result

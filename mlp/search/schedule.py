@@ -1,12 +1,14 @@
 """Which runs a study trains, and which of them halving lets go on."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from statistics import fmean, median
 
+from mlp.config import grid
+from mlp.config.grid import ALL_ROWS, Run, Setting
+from mlp.config.study import Study
 from mlp.errors import MlpFailure
-from mlp.grid import ALL_ROWS, Run, Setting
 from mlp.search.cost import require_room
 from mlp.search.folds import Shape
 from mlp.search.result import Result
@@ -23,6 +25,16 @@ def all_runs(settings: list[Setting], seeds: int, shapes: Mapping[int, Shape]) -
         for fold, shape in shapes.items()
         if fold != ALL_ROWS
     ]
+
+
+def rung_runs(
+    study: Study, shapes: Mapping[int, Shape], fetch: Callable[[str, float], Result], rung: int
+) -> list[Run]:
+    """The runs that are still in the search at this rung. `fetch` gives a run up to an epoch."""
+    runs = all_runs(grid.settings(study, shapes[0].task), study.sweep.seeds, shapes)
+    for until in grid.rungs(study)[:rung]:
+        runs = survivors(fetch(run.id, until) for run in runs)
+    return runs
 
 
 def survivors(results: Iterable[Result]) -> list[Run]:

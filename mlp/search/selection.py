@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mlp.config.grid import Run, Setting, by_setting
 from mlp.data.dataset import Part
 from mlp.data.target import LOPSIDED
 from mlp.errors import MlpError
-from mlp.grid import Run, Setting, by_setting
 from mlp.nn.activations import Array
 from mlp.nn.task import Task, row_errors
 from mlp.search.result import Result
@@ -21,8 +21,8 @@ from mlp.search.uncertainty import ROUNDING, balancing, beats, variance_of_mean,
 TIE_MARGIN = 1.5
 """In standard errors of the best. It is short of 1.96 so that a tie lies within the best's 95%
 interval by any usual method, and wide enough that a lucky best seldom shuts out its equals."""
-FEW_MISTAKES, SMALL_RATE = 10, 0.03
-"""Near no mistakes the standard error vanishes. There the limit is Wilson's, up to this rate."""
+FEW_ROWS, SMALL_RATE = 5, 0.03
+"""Near no mistakes the standard error vanishes. The margin is at least the lesser of these."""
 
 
 class Comparison:
@@ -107,8 +107,7 @@ class Comparison:
         standard_error = math.sqrt(variance_of_mean(deviations, self._units))
         highest = rows.mean() + TIE_MARGIN * standard_error
         if rate:
-            if rows.sum() < FEW_MISTAKES:
-                highest = max(highest, SMALL_RATE + 0.5 * rows.mean())
+            highest = max(highest, rows.mean() + min(FEW_ROWS / len(rows), SMALL_RATE))
             return score + float(min(highest, wilson(rows.mean(), len(rows))[1]) - rows.mean())
         factor = self._as_metric(np.maximum(highest / rows.mean(), 1))
         return score * float(factor)

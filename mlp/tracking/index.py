@@ -1,21 +1,20 @@
 """Bringing a study's experiment into line with its files. Doing so twice changes nothing."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from mlflow.entities import Run, RunTag, ViewType
 
-from mlp.files import write_text
-from mlp.grid import Setting
-from mlp.outcome import Outcome
-from mlp.provenance import digest
+from mlp.config.grid import Setting
+from mlp.results.outcome import Outcome
+from mlp.results.provenance import digest, redact_store
+from mlp.results.writing import read_json
 from mlp.search.result import Result
 from mlp.search.selection import summarize
 from mlp.tracking import entries
-from mlp.tracking.selection import publish_model, publish_report
+from mlp.tracking.registry import publish_model, publish_report
 from mlp.tracking.store import STATE, Store
-from mlp.workspace import Workspace
 
 MEAN = "setting_val_error"
 
@@ -32,46 +31,46 @@ class Entry:
 
 
 class Index:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._outcome = workspace, Outcome(workspace)
-        self._store = Store(workspace.secrets["uri"], workspace)
+    def __init__(self, outcome: Outcome, uri: str | None) -> None:
+        self._workspace, self._outcome = outcome.workspace, outcome
+        self._store = Store(uri, outcome.workspace)
         self._client = self._store.client
         with self._store.turn:
             self._experiment = self._store.experiment()
             self._entries = self._read_entries()
         self._published: set[Setting] = set()
         self._viewed = self._registered = False
+        self.sent = 0
 
-    def publish_what_is_ready(self) -> bool:
-        """Log the settings whose runs have all ended, then the model. Says if there was any."""
-        workspace, before = self._workspace, len(self._published)
-        if not workspace.receipt("plan-0").exists():
-            return False
-        outcome, selected = self._outcome, workspace.receipt("select").exists()
+    def publish(self, finished: Collection[str]) -> None:
+        """Log the settings whose runs have all ended, then the model, as far as the `finished`
+        stages allow."""
+        if "normalize" not in finished:
+            return
+        outcome, selected = self._outcome, "select" in finished
         if not self._viewed:
             with self._store.turn:
                 self._store.save_view(self._experiment, outcome.swept, MEAN)
             self._viewed = True
         # Under halving, where a run ends is known only when the search is over.
-        if not selected and len(workspace.plan["rungs"]) > 1:
-            return False
-        on_file = {path.stem for path in workspace.runs.glob("*.npz")}
+        if not selected and outcome.study.search == "halving":
+            return
+        on_file = {path.stem for path in self._workspace.runs.glob("*.npz")}
         for setting, runs in outcome.settings.items():
             if setting not in self._published and (selected or all(r.id in on_file for r in runs)):
                 # Before selection, a damaged file may be about to be trained again.
                 results = [outcome.result(r) if selected else outcome.store.get(r.id) for r in runs]
                 if all(results):
                     self._publish_setting([result for result in results if result])
-        if selected and not self._registered and workspace.receipt("evaluate").exists():
+        if selected and not self._registered and "evaluate" in finished:
             with self._store.turn:
                 self._publish_selection()
             self._registered = True
-        return len(self._published) > before
 
-    def publish_all(self) -> None:
-        """Once every stage is done."""
-        self.publish_what_is_ready()
-        outcome = self._outcome
+    def publish_all(self) -> dict[str, object]:
+        """Once every stage is done. Returns what the store must hold to be whole."""
+        self.publish({"normalize", "select", "evaluate"})
+        outcome, artifacts = self._outcome, self._workspace.artifacts
         whole = {key for key, entry in self._entries.items() if entry.whole}
         for result in outcome.store.furthest(besides=whole | set(outcome.runs)):
             with self._store.turn:
@@ -82,6 +81,17 @@ class Index:
                     self._tag(entry, {"in_grid": "false", STATE: ""})
             self._delete_empty_twins()
             publish_report(self._client, self._entries[outcome.chosen.id].id, outcome)
+        own = artifacts / outcome.study.name
+        files = [*own.rglob("MLmodel"), *own.glob("*/artifacts/report.html")]
+        return {
+            "store": redact_store(self._store.uri)
+            if self._store.given
+            else str(self._workspace.store),
+            "experiment": self._experiment,
+            "model": read_json(self._workspace.tracked)["model"],
+            "runs": sum(not entry.deleted for entry in self._entries.values()),
+            "artifacts": [str(file.relative_to(artifacts)) for file in files],
+        }
 
     def _own_runs(self, condition: str, view: int) -> Iterator[Run]:
         """The runs that mlp made, oldest first. The experiment may hold anyone else's too."""
@@ -119,9 +129,7 @@ class Index:
             for result in results:
                 self._publish(result, mean, in_grid=True)
         self._published.add(results[0].run.setting)
-        write_text(
-            self._workspace.work / "tracker.count.flag", str(len(self._published) * len(results))
-        )
+        self.sent += len(results)
 
     def _publish(self, result: Result, mean: dict[str, float], in_grid: bool) -> None:
         outcome, run, now = self._outcome, result.run, int(1000 * time.time())

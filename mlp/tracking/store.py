@@ -16,11 +16,11 @@ from mlflow.entities import Experiment, ViewType
 from mlflow.entities.model_registry import RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from mlp.files import read_json, replacing, write_json
-from mlp.provenance import redact_store
+from mlp.results.paths import Workspace
+from mlp.results.provenance import redact_store
+from mlp.results.writing import read_json, replacing, write_json
 from mlp.tracking.addresses import VIEW, local_uri
 from mlp.tracking.ownership import FOLDER, STUDY, Marked, Owner
-from mlp.workspace import Workspace
 
 STATE = "mlp.state"
 """A tag of every run and model version that mlp makes. It says what has been logged."""
@@ -34,6 +34,7 @@ class Store:
 
     def __init__(self, uri: str | None, workspace: Workspace) -> None:
         self.uri, self._workspace = uri or local_uri(workspace.store), workspace
+        self.given = bool(uri)
         self._shown_uri = uri and redact_store(uri)
         self._served = self.uri.startswith("http")
         file = _sqlite_file(uri) if uri else workspace.store

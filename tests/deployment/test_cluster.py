@@ -23,7 +23,6 @@ from tests.helpers import (
     write_study,
 )
 
-# Long enough to be cut into several jobs.
 SWEEP = {"hidden": ["linear", 8, 32, "16x8"], "batch_size": 1, "epochs": 100, "patience": None}
 
 
@@ -76,7 +75,7 @@ def test_a_study_on_slurm_equals_the_local_one(tmp_path, server):
     local, cluster = tmp_path / "local", tmp_path / "cluster"
     mlp(local, "run", write_study(local, sweep=SWEEP))
     # This cluster keeps no accounts, so sacct knows nothing of its jobs.
-    options = ["--slurm-status-command", "squeue", "--slurm-no-account"]
+    options = ["--slurm-status-command", "squeue", "--slurm-no-account", "--jobs", "3"]
     options += [
         "--slurm-init-seconds-before-status-checks",
         "2",
@@ -90,7 +89,7 @@ def test_a_study_on_slurm_equals_the_local_one(tmp_path, server):
         trainings = len(list(cluster.glob("results/loans/logs/train-*")))
         completed = Path(os.environ["TEST_COMPLETED_JOBS"]).read_text().count("JobState=COMPLETED")
         # Besides training: split, normalize, evaluate, and the script's own first job.
-        assert completed == trainings + 4 >= 7
+        assert completed == trainings + 4 == 7
         assert not (cluster / "results" / "mlflow.db").exists()
 
         runs = runs_in(client, "loans")
@@ -110,7 +109,7 @@ def test_a_study_on_slurm_equals_the_local_one(tmp_path, server):
 
 def test_a_server_that_goes_away_is_caught_up_with(tmp_path, server):
     address, up = server
-    study = write_study(tmp_path, "away", sweep=SWEEP | {"epochs": [5, 700]})
+    study = write_study(tmp_path, "away", sweep=SWEEP | {"epochs": [5, 8000]})
     options = {"env": os.environ | {"MLFLOW_TRACKING_URI": address}}
     with up() as client:
         run = subprocess.Popen(

@@ -39,4 +39,8 @@ def test_install_and_run(tmp_path, version, origin):
     assert "smallest adequate" in call([command, "run", write_study(folder)], folder, **bare).stdout
     printed = call([command, "predict", "results/loans", "loans.csv"], folder, **bare).stdout
     assert len(printed.splitlines()) == 301
+    call([command, "run", "loans.yaml", "--", "--report", "all.zip"], folder, **bare)
+    assert (folder / "all.zip").stat().st_size > 10_000
+    slurm = call([command, "run", "loans.yaml", "--profile", "slurm"], folder, status=2, **bare)
+    assert "pip install snakemake-executor-plugin-slurm" in slurm.stderr
     shutil.rmtree(environment)

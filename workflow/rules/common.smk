@@ -1,101 +1,201 @@
+import atexit
 import os
-import shlex
+import sys
+from pathlib import Path
 
-from mlp.pipeline.invocation import begin
+from mlp.config import grid
+from mlp.config.loading import is_remote, local_files, locate
+from mlp.results.provenance import code_digest, digest
+from mlp.results.writing import signature
+from mlp.snakefile import integrity, resources
+from mlp.snakefile.session import JOB, Session, print_verdict
+from mlp.snakefile.studies import Studies, plain_errors
 
 # A module is handed its study as `config`; the command line's files are its parent's.
 OWN = workflow.modifier.is_main_snakefile()
-INVOCATION = begin(
+STUDIES = Studies(
     config,
     files=list(workflow.overwrite_configfiles) if OWN else [],
     overrides=workflow.config_settings.config if OWN else {},
-    main=workflow.is_main_process,
 )
-WORKSPACE = INVOCATION.workspace
-LAST_RUNG = len(WORKSPACE.plan["rungs"]) - 1
-RESULT_FILES = (
-    "data.json split.csv runs.csv summary.csv selected.json model report.html figures"
-).split()
+SESSION = Session()
+# A cluster's job trains on one core. `--report` and `--dag` need no --cores.
+CORES = (workflow.resource_settings.cores or 1) if workflow.local_exec else 1
+if OWN:
+    # `snakemake --report` shows the config, which may hold a password. study.yaml holds none.
+    config.clear()
+
+
+# One training job here, which has all the cores; on a cluster, one for each of --jobs.
+scattergather:
+    train=1 if workflow.local_exec else min(workflow.nodes or 1, 500),
 
 
 wildcard_constraints:
+    study=r"[^/]+",
     rung=r"\d+",
-    job=r"\d+",
 
 
-def result(name):
-    return str(WORKSPACE.folder / name)
-
-
-def receipt(stage):
-    return str(WORKSPACE.receipt(stage))
-
-
-def stamp(stage):
-    return str(WORKSPACE.stamp(stage))
-
-
-def log_file(name):
-    return str(WORKSPACE.log(name))
+def everything(wildcards):
+    files = ["data.json", "runs.csv", "selected.json", "report.html", "work/tracked.json"]
+    wanted = [f"results/{name}/{file}" for name in STUDIES.given for file in files]
+    return wanted + ["results/comparison.html"] * (len(STUDIES.given) > 1)
 
 
 def job(stage):
     """A stage's command. `script:` would not do: it fails if Python's path has a space.
 
-    As a function of the output, Snakemake does not record it, for which it would import pandas.
+    As a function of the output, it is not among the `params` whose change reruns a job.
     """
-    return lambda wildcards, output: shlex.join(INVOCATION.command(stage))
+    own_python = any(
+        "conda" in str(m).lower() for m in workflow.deployment_settings.deployment_method
+    )
+    return lambda wildcards, output: [
+        "python" if own_python else sys.executable,
+        "-P",
+        str(JOB),
+        stage,
+    ]
 
 
-def trained(rung):
-    """A rung's plan and the marks of its jobs, which are known once it has been planned."""
-    plan = checkpoints.plan.get(rung=rung).output[0]
-    jobs = WORKSPACE.notes(f"plan-{rung}")["jobs"]
-    return [plan, *(str(WORKSPACE.job_mark(rung, number)) for number in range(len(jobs)))]
+def settings(*keys):
+    """These keys of the study, as a value of `params`."""
+
+    def values(wildcards):
+        study = STUDIES[wildcards.study].public.model_dump(mode="json")
+        return {key: study[key] for key in keys}
+
+    return values
 
 
-def before_rung(wildcards):
-    rung = int(wildcards.rung)
-    return trained(rung - 1) if rung else receipt("normalize")
+def source_state(wildcards):
+    """A file can be replaced by an older one, and an address can change in its hidden part."""
+    order = STUDIES[wildcards.study]
+    data = order.study.data
+    states = [(signature(path) or [])[:2] for path in local_files(data)]
+    return digest(data.source, data.test_source, states, order.origin)
 
 
-def all_trained(wildcards):
-    return trained(LAST_RUNG)
+def whole(rule_name, check=lambda order, outputs: True):
+    """An input function that adds no file, but has the rule run again if its work is not whole.
+
+    Snakemake by itself would trust outputs of which it has no record: those of a folder that was
+    moved alone, and those that it has put back after a failure.
+    """
+
+    def inputs(wildcards):
+        outputs = [
+            f.apply_wildcards(dict(wildcards.items()))
+            for f in getattr(rules, rule_name).rule.output
+        ]
+        if workflow.is_main_process and any(map(os.path.exists, outputs)):
+            recorded = all(os.path.exists(f) and workflow.persistence.metadata(f) for f in outputs)
+            order = STUDIES[wildcards.study]
+            if not (recorded and integrity.holds(check, order, [Path(f) for f in outputs])):
+                workflow.dag.forcefiles.update(outputs)
+        return []
+
+    return inputs
 
 
-def workers(wildcards):
-    """How many jobs can run at once: one with all the cores here, or --jobs on a cluster."""
-    return 1 if workflow.local_exec else min(workflow.nodes, 500)
+def source_files(wildcards):
+    """The study's own files, named as another rule that makes them would name them."""
+    study = STUDIES[wildcards.study].study
+    here = Path.cwd()
+    paths = [p.relative_to(here) if p.is_relative_to(here) else p for p in local_files(study.data)]
+    made = [p for p in paths if any(rule.is_producer(str(p)) for rule in workflow.rules)]
+    if not made:
+        with plain_errors():
+            locate(study, here)
+    return [str(path) for path in paths]
 
 
-def needs(wildcards):
-    return WORKSPACE.notes(f"plan-{wildcards.rung}")["jobs"][int(wildcards.job)]
+def downloaded(wildcards):
+    data = STUDIES[wildcards.study].study.data
+    return rules.download.output if is_remote(data.source) or is_remote(data.test_source) else []
 
 
-def train_memory(wildcards, attempt):
-    return attempt * (400 + int(needs(wildcards)["bytes"] / 1e6))
+def train_jobs(wildcards):
+    """How many jobs share a rung: no more than it has runs."""
+    study = STUDIES[wildcards.study].study
+    runs = grid.require_size(study) * study.sweep.seeds * (study.split.folds or 1)
+    return min(runs, len(gather.train("{scatteritem}")))
 
 
-def train_minutes(wildcards, attempt):
-    """Five times the estimate, which is for a fast core."""
-    return attempt * (5 + int(5 * needs(wildcards)["seconds"] / 60))
+def trained(study, rungs, jobs):
+    items = [f"{number}-of-{jobs}" for number in range(1, jobs + 1)]
+    return expand(rules.train.output, study=study, rung=range(rungs), scatteritem=items)
 
 
-def data_megabytes():
-    """The size of the data as floats: from the split rows, or before that from the source."""
-    if WORKSPACE.receipt("split").exists():
-        return WORKSPACE.notes("split")["cells"] * 8 / 1e6
-    if not WORKSPACE.receipt("download").exists():
-        return 0
-    sources = filter(os.path.exists, WORKSPACE.notes("download")["sources"])
-    return sum(os.path.getsize(s) * (10 if s.endswith(".gz") else 2) for s in sources) / 1e6
+def earlier_rungs(wildcards):
+    jobs = int(wildcards.scatteritem.rpartition("-")[2])
+    return trained(wildcards.study, int(wildcards.rung), jobs)
 
 
-def data_memory(wildcards, attempt):
-    return attempt * (1000 + int(3 * data_megabytes()))
+def all_rungs(wildcards):
+    rungs = grid.rungs(STUDIES[wildcards.study].study)
+    return trained(wildcards.study, len(rungs), train_jobs(wildcards))
 
 
-def data_minutes(wildcards, attempt):
-    """Evaluation may train the chosen setting once more, so allow for the longest job too."""
-    plan = WORKSPACE.notes("plan-0") if WORKSPACE.receipt("plan-0").exists() else {}
-    return attempt * (10 + int(data_megabytes() / 50 + 5 * plan.get("longest_run", 0) / 60))
+def train_mode(wildcards, output):
+    """`-F` and `-R train` train again even the runs that are on file. The mode goes by the
+    environment, because a cluster runs every job as if it were forced."""
+    variable = "MLP_AFRESH"
+    if workflow.is_main_process:
+        forced = workflow.dag_settings.forceall or rules.train.rule in workflow.dag.forcerules
+        os.environ[variable] = "afresh" if forced else "resume"
+    return os.environ.get(variable, "resume")
+
+
+def latency(wildcards, output):
+    return workflow.execution_settings.latency_wait if workflow.execution_settings else 0
+
+
+def compared(wildcards):
+    names = ["runs.csv", "summary.csv", "selected.json", "report.html"]
+    return [f"results/{study}/{name}" for study in STUDIES.given for name in names]
+
+
+def memory(wildcards, attempt):
+    order = STUDIES[wildcards.study]
+    data = resources.data_megabytes(order, [str(path) for path in local_files(order.study.data)])
+    run = 0 if workflow.local_exec else resources.run_needs(order)[0]
+    return attempt * (1000 + int(3 * data + run))
+
+
+def minutes(wildcards, attempt):
+    """Five times the estimate, which is for a fast core. Evaluation may train a run once more."""
+    order = STUDIES[wildcards.study]
+    _, longest, total = (0, 0, 0) if workflow.local_exec else resources.run_needs(order)
+    jobs = wildcards.get("scatteritem", "-").rpartition("-")[2]
+    seconds = longest + (total / int(jobs) if jobs else 0)
+    return attempt * (10 + int(memory(wildcards, 1) / 150 + 5 * seconds / 60))
+
+
+def start_session():
+    pending = {}
+    for waiting in workflow.dag.needrun_jobs():
+        if name := waiting.wildcards_dict.get("study"):
+            pending.setdefault(name, set()).add(waiting.rule.name)
+    with plain_errors():
+        SESSION.start({name: STUDIES[name] for name in pending}, pending)
+
+
+def print_verdicts():
+    """For each report that is up to date, also if there was nothing to do or MLflow failed."""
+    if workflow.execution_settings and not workflow.dryrun and workflow.dag is not None:
+        waiting = set(workflow.dag.needrun_jobs())
+        done = [
+            (j.rule.name, j.wildcards_dict.get("study"))
+            for j in workflow.dag.jobs
+            if j not in waiting
+        ]
+        reported = sorted(name for stage, name in done if stage == "report")
+        for name in reported:
+            print_verdict(STUDIES[name], ("track", name) in done, len(reported) > 1)
+        if ("compare", None) in done:
+            print("Side by side:", Path("results/comparison.html"))
+
+
+if OWN and workflow.is_main_process:
+    atexit.register(print_verdicts)

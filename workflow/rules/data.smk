@@ -1,57 +1,71 @@
 rule download:
-    """Find the source, fetching it into the cache if it is remote, and verify it."""
+    """Fetch a remote source into the cache, and verify it."""
+    input:
+        whole("download", lambda order, outputs: integrity.downloads(outputs[0])),
     output:
-        receipt("download"),
+        "results/{study}/work/download.json",
     log:
-        log_file("download"),
+        "results/{study}/logs/download.log",
     localrule: True
     conda:
         "../envs/mlp.yaml"
     threads: 1
     params:
         job=job("download"),
+        source=source_state,
+        checksum=lambda wildcards: STUDIES[wildcards.study].study.data.sha256,
     shell:
-        "{params.job} {log:q}"
+        "{params.job:q} {log:q} {wildcards.study:q}"
 
 
 rule split:
     """Read and check the table, and seal its test rows in a file of their own."""
     input:
-        receipt("download"),
-        stamp("split"),
+        source_files,
+        downloaded,
+        whole("split", lambda order, outputs: integrity.marker(outputs[-1])),
     output:
-        receipt("split"),
-        result("data.json"),
-        result("split.csv"),
+        development="results/{study}/work/development.arrow",
+        test="results/{study}/work/test.arrow",
+        schema="results/{study}/work/schema.json",
+        data=update("results/{study}/data.json"),
+        rows=update("results/{study}/split.csv"),
+        format=update("results/{study}/format.json"),
     log:
-        log_file("split"),
+        "results/{study}/logs/split.log",
     conda:
         "../envs/mlp.yaml"
     threads: 1
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=memory,
+        runtime=minutes,
     params:
         job=job("split"),
+        source=source_state,
+        settings=settings("data", "split"),
+        code=code_digest("data", "jobs/data.py"),
     shell:
-        "{params.job} {log:q}"
+        "{params.job:q} {log:q} {wildcards.study:q}"
 
 
 rule normalize:
-    """Fit the preprocessing on each fold's training rows, and apply it."""
+    """Fit the preprocessing on each fold's training rows."""
     input:
-        receipt("split"),
+        rules.split.output.development,
+        rules.split.output.schema,
+        whole("normalize"),
     output:
-        receipt("normalize"),
+        "results/{study}/work/folds.json",
     log:
-        log_file("normalize"),
+        "results/{study}/logs/normalize.log",
     conda:
         "../envs/mlp.yaml"
     threads: 1
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=memory,
+        runtime=minutes,
     params:
         job=job("normalize"),
+        code=code_digest("search/scaling.py", "stages/normalize.py"),
     shell:
-        "{params.job} {log:q}"
+        "{params.job:q} {log:q} {wildcards.study:q}"

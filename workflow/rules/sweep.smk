@@ -1,84 +1,57 @@
-checkpoint plan:
-    """Cut the runs that are not on file into stacks and jobs. A grid has one rung."""
-    input:
-        before_rung,
-        stamp("plan-{rung}"),
-    output:
-        receipt("plan-{rung}"),
-    log:
-        log_file("plan-{rung}"),
-    localrule: True
-    conda:
-        "../envs/mlp.yaml"
-    threads: 1
-    resources:
-        # Not a param: other --cores must not make the plan stale.
-        workers=workers,
-    params:
-        job=job("plan"),
-    shell:
-        "{params.job} {log:q} {wildcards.rung} {resources.workers}"
-
-
 rule train:
-    """Train a job's stacks. Run files are no outputs, or a failure would delete them."""
+    """Train a share of a rung's runs; a grid has one rung. The output lists the run files, which
+    are a cache outside the rules: as outputs, a failure would delete them.
+    """
     input:
-        receipt("plan-{rung}"),
+        rules.split.output.development,
+        rules.normalize.output,
+        earlier_rungs,
+        whole("train", lambda order, outputs: integrity.runs(order, outputs[0])),
     output:
-        str(WORKSPACE.job_mark("{rung}", "{job}")),
+        "results/{study}/work/trained/{rung}-{scatteritem}.json",
     log:
-        log_file("train-{rung}-{job}"),
+        "results/{study}/logs/train-{rung}-{scatteritem}.log",
     conda:
         "../envs/mlp.yaml"
-    threads: workflow.cores if workflow.local_exec else 1
+    threads: CORES
     resources:
-        mem_mb=train_memory,
-        runtime=train_minutes,
+        mem_mb=memory,
+        runtime=minutes,
     params:
         job=job("train"),
+        settings=settings("sweep", "search"),
+        code=code_digest("nn", "search", "config/grid.py", "stages/train.py"),
+        mode=train_mode,
+        latency=latency,
     shell:
-        "{params.job} {log:q} {wildcards.rung} {wildcards.job} {threads}"
+        "{params.job:q} {log:q} {wildcards.study:q} {wildcards.rung} {wildcards.scatteritem}"
+        " {threads} {params.mode} {params.latency}"
 
 
 rule select:
     """Summarize the runs and choose a setting, on validation rows alone."""
     input:
-        all_trained,
-        stamp("select"),
+        rules.split.output.development,
+        rules.normalize.output,
+        all_rungs,
+        whole("select"),
     output:
-        receipt("select"),
-        report(result("runs.csv"), caption="../report/runs.rst", category="Tables"),
+        selection="results/{study}/work/selection.json",
+        summary="results/{study}/work/summary.csv",
+        runs=report(
+            update("results/{study}/runs.csv"), caption="../report/runs.rst", category="Tables"
+        ),
     log:
-        log_file("select"),
+        "results/{study}/logs/select.log",
     localrule: True
     conda:
         "../envs/mlp.yaml"
     threads: 1
     params:
         job=job("select"),
+        settings=settings("select", "metric"),
+        code=code_digest("search", "stages/select.py"),
+        jobs=train_jobs,
+        latency=latency,
     shell:
-        "{params.job} {log:q}"
-
-
-rule evaluate:
-    """Open the test rows for the chosen setting and its baselines, and save the model."""
-    input:
-        receipt("select"),
-        stamp("evaluate"),
-    output:
-        receipt("evaluate"),
-        result("selected.json"),
-        directory(result("model")),
-        report(result("summary.csv"), caption="../report/summary.rst", category="Tables"),
-    log:
-        log_file("evaluate"),
-    conda:
-        "../envs/mlp.yaml"
-    threads: 1
-    resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
-    params:
-        job=job("evaluate"),
-    shell:
-        "{params.job} {log:q}"
+        "{params.job:q} {log:q} {wildcards.study:q} {params.jobs} {params.latency}"

@@ -1,5 +1,7 @@
 """Copies of a row. With one in training and one in test, learning by heart looks like skill."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -11,12 +13,14 @@ BLOCK_ROWS, BLOCK_SHARE = 1000, 0.05
 """So many equal rows, or 50 that are this share of all, are a kind of case and no copies."""
 
 
-def _digests(features: pd.DataFrame) -> Array:
+def row_digests(features: pd.DataFrame, key: Callable[[str], str] = loose) -> Array:
     """Equal rows have equal sums under any weights; unequal rows all but never do."""
     numbers = features.copy(deep=False)
     for name in features.columns[features.dtypes == "category"]:
         column = features[name].array
-        numbers[name] = pd.factorize(column.categories.map(loose))[0][column.codes]
+        numbers[name] = (pd.util.hash_array(column.categories.map(key).to_numpy(object)) >> 12)[
+            column.codes
+        ]
     weights = np.random.default_rng(0).integers(0, 2**63, numbers.shape[1], np.uint64) * 2 + 1
     digests, step = np.zeros(len(numbers), np.uint64), max(1024, 2**18 // (1 + numbers.shape[1]))
     for start in range(0, len(numbers), step):
@@ -40,7 +44,7 @@ def find_copies(features: pd.DataFrame, y: Array, rows: Array) -> Array | None:
 def _copies(features: pd.DataFrame, y: Array, rows: Array) -> Array | None:
     """Rows are equal by nature if their columns have so few values that chance repeats them, or
     if their targets mostly differ."""
-    same = pd.factorize(_digests(features)[rows])[0]
+    same = pd.factorize(row_digests(features)[rows])[0]
     sizes, count = np.bincount(same)[same], len(rows)
     repeated = (sizes > 1) & (sizes < min(BLOCK_ROWS, max(50, BLOCK_SHARE * count)))
     if not repeated.any():

@@ -7,7 +7,7 @@ from pathlib import Path
 import arff
 import pandas as pd
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.files.delimited import as_text
 from mlp.data.files.memory import from_frame
 from mlp.data.files.options import Options

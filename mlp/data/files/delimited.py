@@ -86,7 +86,9 @@ def _read(text: IO[str], options: Options) -> Iterator[Table]:
     above = records[layout.first - 1][1] if layout.first else 0
     frames = _frames("".join(lines[above:]), text, above + 1, dialect, layout.names, options)
     rows, short_lines = 0, np.empty(0, int)
-    for table in tables(frames if options.chunk_cells else [pd.concat(frames)], layout, options):
+    if not options.chunk_cells:
+        frames = iter([pd.concat(map(options.compact, frames))])
+    for table in tables(frames, layout, options):
         frame = table.frame
         short_lines = np.append(short_lines, frame.index[frame.iloc[:, -1].isna()])
         frame.index = pd.RangeIndex(rows, rows + len(frame))

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.files.packing import DAMAGE, unpacked
 from mlp.errors import MlpError
-from mlp.provenance import digest, redact
+from mlp.results.provenance import digest, redact
 
 IDX_FILES = (
     "train-images-idx3-ubyte",

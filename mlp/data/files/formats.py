@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.files.arff import read_arff
 from mlp.data.files.delimited import read_delimited
 from mlp.data.files.memory import from_arrays, from_arrow

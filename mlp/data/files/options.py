@@ -1,6 +1,9 @@
 """What is known about a file before it is opened."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -17,3 +20,5 @@ class Options:
     """Keep each row that could be data, even an empty one between others."""
     chunk_cells: int | None = None
     """Read about this many cells at a time, in the formats that allow it."""
+    compact: Callable[[pd.DataFrame], pd.DataFrame] = field(default=lambda block: block)
+    """Is applied to each block of a text file that is read whole, and may replace its columns."""

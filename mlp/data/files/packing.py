@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mlp import limits
+from mlp.config import limits
 from mlp.errors import MlpError, listing
 
 DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)

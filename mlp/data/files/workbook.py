@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from mlp import limits
+from mlp.config import limits
 from mlp.data.files.layout import HEAD_ROWS, find_layout
 from mlp.data.files.memory import from_frame
 from mlp.data.files.options import Options

@@ -3,6 +3,3 @@ nolock: true
 rerun-incomplete: true
 keep-going: true
 scheduler: greedy
-# Each stage's receipt covers its settings and code, and unlike Snakemake's records it moves
-# with the results.
-rerun-triggers: mtime

@@ -1,0 +1,89 @@
+"""The select and evaluate jobs."""
+
+import numpy as np
+
+from mlp.config import grid
+from mlp.config.grid import ALL_ROWS
+from mlp.jobs.order import Order
+from mlp.jobs.training import await_runs
+from mlp.model import evaluation
+from mlp.results.outcome import Outcome, read_csv
+from mlp.results.paths import Workspace
+from mlp.results.provenance import file_digest
+from mlp.results.run_store import RunFiles
+from mlp.results.spreadsheet import write_csv
+from mlp.results.writing import read_json, write_json, write_text, writing
+from mlp.search import schedule
+
+
+def select(order: Order, jobs: str, latency: str) -> None:
+    workspace = order.workspace
+    await_runs(workspace, len(grid.rungs(order.study)), int(jobs), float(latency))
+    search = Outcome(workspace, order.public).search
+    choice = search.select()
+    write_csv(workspace.folder / "runs.csv", choice.runs)
+    write_csv(workspace.work("summary.csv"), choice.summary)
+    write_json(workspace.work("selection.json"), {"run_id": choice.run.id})
+
+
+def evaluate(order: Order, cores: str) -> None:
+    workspace, outcome = order.workspace, Outcome(order.workspace, order.public)
+    search, chosen, test = outcome.search, outcome.chosen, outcome.test
+    summary, metric = read_csv(workspace.work("summary.csv")), search.comparison.metric
+    extra, baseline = RunFiles(workspace.extra_runs), schedule.linear_baseline(outcome.shapes)
+    model = search.final_model(chosen, extra, int(cores))
+    linear = search.extra_model(baseline, extra, int(cores)) if len(test) else model
+    search.folds.release()
+    development = outcome.development
+    trained_on = development.y[~development.validates(ALL_ROWS if order.study.split.folds else 0)]
+
+    everything = order.study.evaluate == "all" and len(test)
+    others = [
+        runs[0].id for s, runs in outcome.settings.items() if everything and s != chosen.setting
+    ]
+    uses = _count_uses(workspace, [chosen.id, *others]) if len(test) else 0
+    figures, outputs = evaluation.evaluate(
+        model, linear, trained_on, outcome.test_with_copies, metric == "balanced_error"
+    )
+    if everything:
+        errors = np.array(
+            [
+                [evaluation.score(search.model(search.result(run)), test) for run in runs]
+                for runs in outcome.settings.values()
+            ]
+        )
+        summary["test_error_mean"] = errors.mean(1)
+        summary["test_error_sd"] = errors.std(1, ddof=1) if errors.shape[1] > 1 else np.nan
+
+    selected = {
+        **vars(chosen.setting),
+        "run_id": chosen.id,
+        "seed": chosen.seed,
+        "weights": len(model.weights),
+        "metric": metric,
+        "val_error": float(summary[summary.selected].iloc[0].val_error_mean),
+        **figures,
+        "test_uses": uses,
+    }
+    model.save(workspace.folder / "model")
+    write_csv(workspace.folder / "summary.csv", summary)
+    write_json(workspace.folder / "selected.json", selected)
+    with writing(workspace.work("test_outputs.npy")) as file:
+        np.save(file, outputs)
+    kept = ("model/model.json", "model/weights.npy", "selected.json", "summary.csv")
+    write_json(
+        workspace.work("evaluated.json"), {n: file_digest(workspace.folder / n) for n in kept}
+    )
+    workspace.signal("unfinished").unlink(missing_ok=True)
+
+
+def _count_uses(workspace: Workspace, choices: list[str]) -> int:
+    """Record these choices against the test part, and count all that it has scored.
+
+    The record lies beside the studies, so renaming or copying a study does not reset it.
+    """
+    test_part = read_json(workspace.work("schema.json"))["test_digest"]
+    ledger = workspace.folder.parent / ".test-uses" / test_part
+    for choice in choices:
+        write_text(ledger / choice, "")
+    return len(list(ledger.glob("[!.]*")))

@@ -1,0 +1,131 @@
+"""What a study's stages have left in its workspace, read back for the later ones."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlp.config.grid import Run, Setting, by_setting, swept_keys
+from mlp.config.study import Study
+from mlp.data.dataset import Part
+from mlp.model.predictor import Model
+from mlp.nn.activations import Array
+from mlp.nn.task import Task
+from mlp.results.paths import Workspace
+from mlp.results.provenance import file_name, host_name
+from mlp.results.run_store import RunFiles
+from mlp.results.writing import read_json
+from mlp.search.folds import Shape
+from mlp.search.result import Result
+from mlp.search.scaling import Scaling
+from mlp.search.schedule import rung_runs
+from mlp.search.selection import Comparison
+from mlp.stages.normalize import Folds
+from mlp.stages.select import Search
+
+
+class Outcome:
+    """Each attribute is read when first used, so a stage can use those that exist by then."""
+
+    def __init__(self, workspace: Workspace, study: Study) -> None:
+        self.workspace, self.study, self.store = workspace, study, RunFiles(workspace.runs)
+
+    @cached_property
+    def folds(self) -> Folds:
+        part = Part.load(self.workspace.work("development.arrow"))
+        return Folds.from_json(part, read_json(self.workspace.work("folds.json")))
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.study, self.folds, self.store)
+
+    @property
+    def shapes(self) -> dict[int, Shape]:
+        return self.folds.shapes
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        content: dict[str, Any] = read_json(self.workspace.folder / "data.json")
+        return content
+
+    @property
+    def source_name(self) -> str:
+        """The file's name or, of an address that does not end in one, the host."""
+        source = self.study.data.source
+        if "://" in source:
+            return file_name(source) or host_name(source)
+        return Path(source).name
+
+    @property
+    def development(self) -> Part:
+        return self.folds.part
+
+    @cached_property
+    def test_with_copies(self) -> Part:
+        return Part.load(self.workspace.work("test.arrow"))
+
+    @cached_property
+    def test(self) -> Part:
+        """The test rows that are no copies of other rows."""
+        return self.test_with_copies.new()
+
+    @property
+    def task(self) -> Task:
+        return self.shapes[0].task
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """Today's grid, by id."""
+        return {run.id: run for run in rung_runs(self.study, self.shapes, self.store.require, 0)}
+
+    @cached_property
+    def settings(self) -> dict[Setting, list[Run]]:
+        """In the order of the rows of `summary`."""
+        return by_setting(self.runs.values())
+
+    @cached_property
+    def swept(self) -> list[str]:
+        return swept_keys(list(self.settings))
+
+    def result(self, run: Run) -> Result:
+        return self.search.result(run)
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.search.comparison
+
+    @cached_property
+    def chosen(self) -> Run:
+        return self.runs[read_json(self.workspace.work("selection.json"))["run_id"]]
+
+    @cached_property
+    def runs_table(self) -> pd.DataFrame:
+        return read_csv(self.workspace.folder / "runs.csv")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return read_csv(self.workspace.folder / "summary.csv")
+
+    @cached_property
+    def selected(self) -> dict[str, Any]:
+        content: dict[str, Any] = read_json(self.workspace.folder / "selected.json")
+        return content
+
+    @cached_property
+    def test_outputs(self) -> Array:
+        outputs: Array = np.load(self.workspace.work("test_outputs.npy"))
+        return outputs
+
+    def scaling(self, fold: int) -> Scaling:
+        return self.folds.scalings[fold]
+
+    def model(self, result: Result) -> Model:
+        return self.search.model(result)
+
+
+def read_csv(path: object) -> pd.DataFrame:
+    return pd.read_csv(
+        path, dtype={"run_id": "str", "hidden": "str", "batch_size": "str", "patience": "Int64"}
+    )

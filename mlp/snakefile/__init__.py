@@ -1,0 +1,1 @@
+"""What the Snakefile calls. Until Snakemake starts its first job, all of it only reads."""
