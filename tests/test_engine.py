@@ -299,7 +299,8 @@ def test_an_edit_compiles_once_among_processes_in_a_read_only_install(tmp_path):
     code = shutil.copytree(ROOT / "mlp", tmp_path / "code" / "mlp")
     expected = call(sweep_command(["tanh"]), tmp_path).stdout.split()
     with (code / "nn" / "activations.py").open("a") as file:
-        file.write('ACTIVATIONS["twin"] = Activation(np.tanh, lambda a, y: 1 - np.tanh(a) ** 2)\n')
+        slope = "(1 - np.tanh(a) ** 2) * ((a < 99) & ~(a > 99) | (a > 999))"
+        file.write(f'ACTIVATIONS["twin"] = Activation(np.tanh, lambda a, y: {slope})\n')
     shutil.rmtree(code / "nn" / "__pycache__")
     (code / "nn" / "__pycache__").touch()  # Not even root can write below a file.
     places = {"PYTHONPATH": str(code.parent), "XDG_CACHE_HOME": str(tmp_path / "user")}

@@ -137,6 +137,16 @@ def test_config_files_are_merged(tmp_path):
     snakemake(tmp_path, RUNS, "--cores", "2", "--configfile", base, "loans.yaml")
     table = pd.read_csv(tmp_path / RUNS)
     assert (set(table.hidden), set(table.epochs), len(table)) == ({3}, {15}, 4)
+    other = write_study(tmp_path, "other", sweep={"epochs": 3})
+    refused = snakemake(tmp_path, "-n", "--configfile", other, "loans.yaml", status=1)
+    assert "a `name` of its own" in refused.stderr
+
+
+def test_a_config_file_overrides_the_studies_that_it_lists(folder):
+    (folder / "all.yaml").write_text("{studies: [loans.yaml, ./loans.yaml], sweep: {epochs: 7}}")
+    snakemake(folder, RUNS, "--cores", "2", "--configfile", "all.yaml")
+    assert set(pd.read_csv(folder / RUNS).epochs) == {7}
+    assert "several studies" in make(folder, "results/comparison.html", status=1).stderr
 
 
 def test_deleting_all_output_leaves_only_the_runs_logs_and_test_uses(folder):
@@ -171,6 +181,8 @@ def test_three_data_sets_are_compared_in_an_oddly_named_folder(tmp_path):
         assert row.test_error == pytest.approx(selected["test_error"])
     assert (folder / "results" / "mlflow.db").exists()
     assert [path.name for path in tmp_path.iterdir()] == [folder.name]
+    write_study(folder, sweep=sweep | {"epochs": 6})
+    assert "shows an earlier run of loans" in mlp(folder, "run", "loans.yaml").stdout
 
 
 def test_a_study_in_config_is_found_by_the_file_that_is_asked_for(tmp_path):

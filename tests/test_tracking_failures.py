@@ -33,7 +33,7 @@ def failure(reported, tmp_path, monkeypatch):
 
     def message(uri):
         with pytest.raises(MlpFailure) as raised:
-            job.track(Order(read_study(tmp_path / "study" / "loans.yaml"), uri, None))
+            job.track(Order(read_study(tmp_path / "study" / "loans.yaml"), uri, []))
         return str(raised.value)
 
     return message

@@ -32,7 +32,7 @@ def main(stage: str, log: str, studies: str, *arguments: str) -> None:
     gc.set_threshold(200_000)
     from mlp.jobs import doorbell
     from mlp.jobs.messages import EXPECTED, FAILURE, explain
-    from mlp.jobs.order import Order
+    from mlp.jobs.order import Order, several_studies
     from mlp.jobs.owner import end_with_owner
     from mlp.results.provenance import redact
 
@@ -47,7 +47,8 @@ def main(stage: str, log: str, studies: str, *arguments: str) -> None:
         doorbell.ring(orders[0].workspace)
         record, status = f"{stage} took {time.monotonic() - started:.2f} s", 0
     except EXPECTED as error:
-        print(record := explain(error), file=sys.stderr)
+        title = f"{studies}: " if several_studies() else ""
+        print(record := explain(error, title), file=sys.stderr)
     except KeyboardInterrupt:
         record = f"{stage} was interrupted"
     except Exception:

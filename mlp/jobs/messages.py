@@ -12,7 +12,7 @@ BAD_INPUT, FAILURE, PROGRESS = "mlp: error: ", "mlp: failed: ", "mlp: progress: 
 EXPECTED = (MlpError, MlpFailure, OSError, MemoryError)
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException, title: str = "") -> str:
     text = str(error)
     if isinstance(error, MemoryError):
         text = "Out of memory. Finished runs are kept; run again with fewer --cores."
@@ -21,7 +21,7 @@ def explain(error: BaseException) -> str:
         remedy = "The disk is full; free some space" if full else f"{error}; mend that"
         text = f"{remedy} and run again. Finished runs are kept."
     mark = BAD_INPUT if isinstance(error, MlpError) else FAILURE
-    return "\n".join(mark + line for line in redact(text).splitlines())
+    return "\n".join(mark + title + line for line in redact(text).splitlines())
 
 
 def command_line(*arguments: object) -> str:

@@ -10,14 +10,16 @@ from mlp.config.study import Study
 from mlp.results.paths import RESULTS, Workspace
 from mlp.results.provenance import digest, redact_address, redact_store
 
+PREFIX = "MLP_STUDY_"
+
 
 @dataclass(frozen=True)
 class Order:
     study: Study
     uri: str | None
     """Of MLflow, unless it is the store in results/."""
-    origin: str | None
-    """The study's file, as seen from its results folder."""
+    origin: list[str]
+    """The study's files, as seen from its results folder."""
 
     @property
     def workspace(self) -> Workspace:
@@ -46,5 +48,9 @@ class Order:
         return cls(Study.model_validate(keys), uri, origin)
 
 
+def several_studies() -> bool:
+    return sum(name.startswith(PREFIX) for name in os.environ) > 1
+
+
 def _variable(name: str) -> str:
-    return f"MLP_STUDY_{digest(name).upper()}"
+    return PREFIX + digest(name).upper()

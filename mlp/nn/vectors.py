@@ -157,6 +157,10 @@ COMPARISONS |= {"equal": "==", "not_equal": "!="}
 COMPOUND: dict[str, Callable[..., Any]] = {
     "negative": lambda x: -1 * x,
     "square": lambda x: x * x,
+    # A comparison gives 1 or 0.
+    "bitwise_and": lambda x, y: x * y,
+    "bitwise_or": lambda x, y: np.maximum(x, y),
+    "invert": lambda x: 1 - x,
     # In this order of the operands, a NaN stays one.
     "maximum": lambda x, y: np.where(y > x, y, x),
     "minimum": lambda x, y: np.where(y < x, y, x),
@@ -206,7 +210,10 @@ class Vector(Traced):
             chosen = code.fcmp_unordered("!=", values[0], emit.vector(None))
             return Vector(emit, code.select(chosen, *values[1:]))
         if name not in COMPOUND:
-            raise TypeError(f"A formula cannot use np.{name}; add it to COMPOUND in {__file__}.")
+            raise TypeError(
+                f"An activation, loss or solver uses np.{name}, which cannot be compiled. Write it "
+                f"with arithmetic, comparisons, np.where and these: {', '.join(COMPOUND)}."
+            )
         return COMPOUND[name](*vectors)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from mlp.config.grid import Run, Setting, by_setting, swept_keys
 from mlp.config.study import Study
 from mlp.data.dataset import Part
+from mlp.errors import MlpFailure
 from mlp.model.predictor import Model
 from mlp.nn.activations import Array
 from mlp.nn.task import Task
@@ -98,7 +99,13 @@ class Outcome:
 
     @cached_property
     def chosen(self) -> Run:
-        return self.runs[read_json(self.workspace.work("selection.json"))["run_id"]]
+        run_id = read_json(self.workspace.work("selection.json"))["run_id"]
+        if run_id not in self.runs:
+            raise MlpFailure(
+                "The results are not those of this study, as happens after `--touch`; "
+                "run Snakemake once with `-R normalize`."
+            )
+        return self.runs[run_id]
 
     @cached_property
     def runs_table(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What surrounds the jobs: a lock on each study, the follower, and the verdict at the end."""
 
+import csv
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from mlp.errors import MlpFailure
 from mlp.jobs.messages import command_line
 from mlp.jobs.order import Order
 from mlp.jobs.owner import become_owner, end_with_owner
+from mlp.results.paths import RESULTS
 from mlp.results.provenance import PACKAGE
 from mlp.results.writing import PARTIAL, read_json
 
@@ -81,3 +83,15 @@ def print_verdict(order: Order, tracked: bool, titled: bool) -> None:
         )
         print("Runs:   ", command_line("ui", order.study.name) + taken)
     print(end="\n" if titled else "", flush=True)
+
+
+def note_older_comparison(orders: list[Order]) -> None:
+    if not (table := RESULTS / "comparison.csv").exists():
+        return
+    with table.open(encoding="utf-8-sig") as file:
+        compared = {row[0] for row in csv.reader(file) if row}
+    for order in orders:
+        newer = (order.workspace.folder / "report.html").stat().st_mtime > table.stat().st_mtime
+        if newer and order.study.name in compared:
+            page = table.with_suffix(".html")
+            print(f"{page} shows an earlier run of {order.study.name}; run its studies together.")

@@ -33,21 +33,23 @@ def plain_errors() -> Iterator[None]:
 class Studies:
     """By name: those that were given, and on demand those in config/.
 
-    Given are `--config studies=[...]` or `study=FILE`; else the `files` of --configfile, merged;
-    else `config` itself, as a module gets it; else the default study. Files are read again because
-    Snakemake's YAML takes `no` for false and `1e-3` for text.
+    Given are `studies` or `study` in the config, whose other keys then override theirs; else the
+    `files` of --configfile, merged; else `config` itself, as a module gets it; else the default
+    study. Files are read again because Snakemake's YAML takes `no` for false and `1e-3` for text.
     """
 
     def __init__(
         self, config: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[str, Any]
     ) -> None:
-        self._overrides = {k: v for k, v in overrides.items() if k not in ("study", "studies")}
-        self._orders: dict[str, Order] = {}
         listed = config.get("studies") or config.get("study")
+        keys = config if listed else overrides
+        self._overrides = {k: v for k, v in keys.items() if k not in ("study", "studies")}
+        self._orders: dict[str, Order] = {}
         with plain_errors():
             if listed:
-                for path in dict.fromkeys([listed] if isinstance(listed, str) else listed):
-                    self._read([Path(str(path))])
+                paths = [Path(str(p)) for p in (listed if isinstance(listed, list) else [listed])]
+                for path in {path.resolve(): path for path in paths}.values():
+                    self._read([path])
             elif "data" in config and not files:
                 self._add(locate(parse_study(config), Path(), must_exist=False), [])
             elif files or DEFAULT.exists():
@@ -59,9 +61,21 @@ class Studies:
         with plain_errors():
             return self._given or [self._read([DEFAULT]).study.name]
 
+    @property
+    def compared(self) -> list[str]:
+        with plain_errors():
+            if len(self.given) < 2:
+                raise MlpError('A comparison needs several studies: --config "studies=[A,B]".')
+        return self.given
+
     def __getitem__(self, name: str) -> Order:
         path = DEFAULT.with_name(f"{name}.yaml")
         with plain_errors():
+            if name not in self._orders and not path.exists():
+                raise MlpError(
+                    f"No study named {name!r} was given, and there is no {path}. Name its file "
+                    "after --configfile or, for a module, list every study under `studies`."
+                )
             if name not in self._orders and (found := self._read([path]).study.name) != name:
                 raise MlpError(f"{path} has the name {found!r}; ask for {RESULTS / found}.")
         return self._orders[name]
@@ -80,24 +94,28 @@ class Studies:
         return order
 
 
-def _origin(study: Study, files: list[Path]) -> str | None:
-    """The file that these results belong to. Refuses another that would replace them."""
+def _origin(study: Study, files: list[Path]) -> list[str]:
+    """The files that these results belong to. Refuses others that would replace them."""
     folder, marker = (RESULTS / study.name).resolve(), {}
     with suppress(OSError, ValueError, TypeError):  # If it is damaged, it is written anew.
         marker = dict(read_json(folder / "format.json"))
     require_known_format(marker.get("format", 1), RESULTS / study.name)
-    given, recorded = [file.resolve() for file in files], marker.get("study")
-    if not given or folder / "study.yaml" in given:
+    given = [file.resolve() for file in files]
+    recorded: list[str] = marker.get("study", [])
+    originals = [(folder / path).resolve() for path in recorded]
+    # The same files, with or without one more laid over them, are the same study.
+    shared = min(len(given), len(originals))
+    if not given or folder / "study.yaml" in given or originals == given[:shared] != []:
         return recorded
-    original, theirs = (folder / (recorded or "")).resolve(), None
+    theirs = None
     with suppress(MlpError):
-        theirs = read_study(original) if recorded and original not in given else None
+        theirs = read_study(*originals) if given[:shared] != originals[:shared] else None
     if theirs is None or theirs.name != study.name:
-        return recorded if original in given else os.path.relpath(given[-1], folder)
+        return [os.path.relpath(file, folder) for file in given]
     if theirs != study:
         raise MlpError(
-            f"{files[-1]} has the name {study.name!r}, so it would replace the results of another "
-            f"study, {original}. Give it a `name` of its own; or, to replace them, delete or "
-            "rename that file first."
+            f"The study in {' + '.join(map(str, files))} is named {study.name!r}, so it would "
+            f"replace the results of another, {' + '.join(map(str, originals))}. Give it a `name` "
+            "of its own; or, to replace them, delete or rename the other first."
         )
     return recorded

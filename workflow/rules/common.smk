@@ -8,7 +8,7 @@ from mlp.config.loading import is_remote, local_files, locate
 from mlp.results.provenance import code_digest, digest
 from mlp.results.writing import signature
 from mlp.snakefile import integrity, resources
-from mlp.snakefile.session import JOB, Session, print_verdict
+from mlp.snakefile.session import JOB, Session, note_older_comparison, print_verdict
 from mlp.snakefile.studies import Studies, plain_errors
 
 # A module is handed its study as `config`; the command line's files are its parent's.
@@ -153,7 +153,7 @@ def latency(wildcards, output):
 
 def compared(wildcards):
     names = ["runs.csv", "summary.csv", "selected.json", "report.html"]
-    return [f"results/{study}/{name}" for study in STUDIES.given for name in names]
+    return [f"results/{study}/{name}" for study in STUDIES.compared for name in names]
 
 
 def memory(wildcards, attempt):
@@ -192,9 +192,13 @@ def print_verdicts():
         ]
         reported = sorted(name for stage, name in done if stage == "report")
         for name in reported:
-            print_verdict(STUDIES[name], ("track", name) in done, len(reported) > 1)
+            print_verdict(
+                STUDIES[name], ("track", name) in done, len({*STUDIES.given, *reported}) > 1
+            )
         if ("compare", None) in done:
             print("Side by side:", Path("results/comparison.html"))
+        else:
+            note_older_comparison([STUDIES[name] for name in reported])
 
 
 if OWN and workflow.is_main_process:
