@@ -1,7 +1,6 @@
 # With --sdm conda the jobs run here. These are mlp's dependencies; its own code comes with the job.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11,<3.14
   - pip

@@ -19,16 +19,13 @@ STUDIES = Studies(
     overrides=workflow.config_settings.config if OWN else {},
 )
 SESSION = Session()
-# A cluster's job trains on one core. `--report` and `--dag` need no --cores.
-CORES = (workflow.resource_settings.cores or 1) if workflow.local_exec else 1
 if OWN:
     # `snakemake --report` shows the config, which may hold a password. study.yaml holds none.
     config.clear()
 
 
-# One training job here, which has all the cores; on a cluster, one for each of --jobs.
 scattergather:
-    train=1 if workflow.local_exec else min(workflow.nodes or 1, 500),
+    train=1,
 
 
 wildcard_constraints:
@@ -115,11 +112,23 @@ def downloaded(wildcards):
     return rules.download.output if is_remote(data.source) or is_remote(data.test_source) else []
 
 
+def on_cluster():
+    """Known only once the Snakefile has been read."""
+    return workflow.remote_exec or not workflow.local_exec
+
+
+def train_threads(wildcards):
+    """A cluster's job trains on one core. `--report` and `--dag` need no --cores."""
+    return 1 if on_cluster() else workflow.resource_settings.cores or 1
+
+
 def train_jobs(wildcards):
-    """How many jobs share a rung: no more than it has runs."""
+    """How many jobs share a rung. Unless --set-scatter says: one here, and --jobs on a cluster."""
     study = STUDIES[wildcards.study].study
-    runs = grid.require_size(study) * study.sweep.seeds * (study.split.folds or 1)
-    return min(runs, len(gather.train("{scatteritem}")))
+    jobs = len(gather.train("{scatteritem}"))
+    if on_cluster() and "train" not in workflow.resource_settings.overwrite_scatter:
+        jobs = min(workflow.resource_settings.nodes or 1, 500)
+    return min(jobs, grid.require_size(study) * study.sweep.seeds * (study.split.folds or 1))
 
 
 def trained(study, rungs, jobs):

@@ -27,7 +27,7 @@ rule evaluate:
         "results/{study}/logs/evaluate.log",
     conda:
         "../envs/mlp.yaml"
-    threads: CORES
+    threads: train_threads
     resources:
         mem_mb=memory,
         runtime=minutes,

@@ -13,7 +13,7 @@ rule train:
         "results/{study}/logs/train-{rung}-{scatteritem}.log",
     conda:
         "../envs/mlp.yaml"
-    threads: CORES
+    threads: train_threads
     resources:
         mem_mb=memory,
         runtime=minutes,
